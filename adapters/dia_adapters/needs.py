@@ -1,0 +1,86 @@
+"""What a host needs installed, as plain data. The plan engine carries it out."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where things are on this machine."""
+
+    home: Path
+    data: Path
+    root: Path
+    log: Path
+    python: Path
+    env: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class File:
+    """A file that dia owns whole."""
+
+    path: Path
+    content: bytes
+    executable: bool = False
+
+
+@dataclass(frozen=True)
+class Key:
+    """A value at a key of a user's config. The file's suffix gives its format."""
+
+    path: Path
+    key: tuple[str, ...]
+    value: Any
+
+
+@dataclass(frozen=True)
+class Item:
+    """One entry of a list in a user's config. An empty key means that the whole file is the list."""
+
+    path: Path
+    key: tuple[str, ...]
+    value: Any
+
+
+Need = File | Key | Item
+
+# Gives a config as plain data (None if it is missing or empty), as it is without dia's own entries.
+ReadConfig = Callable[[Path], Any]
+
+
+@dataclass(frozen=True)
+class Setup:
+    needs: Sequence[Need]
+    # The command lines that the host will run, shown for consent.
+    runs: Sequence[str]
+    # What the person still has to do or know.
+    todo: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something wrong that `dia doctor` reports."""
+
+    problem: str
+    cure: str
+    broken: bool = False
+
+
+class HostSetup(Protocol):
+    """The `setup` module of an adapter."""
+
+    PROGRAMS: tuple[str, ...]
+    TESTED_VERSIONS: tuple[str, ...]
+
+    def config_folder(self, places: Places) -> Path: ...
+
+    def skills_folder(self, places: Places) -> Path: ...
+
+    def setup(self, places: Places, read_config: ReadConfig) -> Setup: ...
+
+    def check(self, places: Places, read_config: ReadConfig, program: str | None) -> list[Finding]:
+        """Faults that only this host can have, once its adapter is installed."""
+        ...

@@ -1,0 +1,1 @@
+"""The command table, and each command that an agent can run."""

@@ -1,0 +1,1 @@
+"""The shared core. It only reads and writes files, and knows no host."""

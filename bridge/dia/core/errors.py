@@ -1,0 +1,28 @@
+"""The one exception that a user can cause."""
+
+from typing import TypedDict
+
+EXIT_CODES = {"E_USAGE": 2, "E_TIMEOUT": 4, "E_NO_ANSWER": 5}
+
+
+class Failure(TypedDict):
+    code: str
+    message: str
+    hint: str | None
+
+
+class DiaError(Exception):
+    """A refusal: its code, what is wrong, and what to do next."""
+
+    def __init__(self, code: str, message: str, hint: str | None = None) -> None:
+        super().__init__(f"{code}: {message}")
+        self.code = code
+        self.message = message
+        self.hint = hint
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES.get(self.code, 1)
+
+    def as_json(self) -> Failure:
+        return {"code": self.code, "message": self.message, "hint": self.hint}

@@ -1,0 +1,1 @@
+"""The line protocol that plugins speak to their bridge."""

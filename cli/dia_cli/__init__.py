@@ -1,0 +1,1 @@
+"""The entry point, the set-up commands and the board."""

@@ -1,0 +1,1 @@
+"""Every change outside the store: plans, receipts, kits, personas and the doctor."""
