@@ -1,0 +1,57 @@
+import contextlib
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("tests.hosts.drivers", "tests.hosts.harness")
+
+from tests.hosts.drivers import HOSTS  # noqa: E402
+from tests.hosts.harness.world import World  # noqa: E402
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: waits for one of a host's own timers")
+
+
+@pytest.fixture
+def world():
+    if not Path("/proc/thread-self").exists():
+        pytest.skip("the real-host tests need Linux")
+    with World() as world:
+        yield world
+
+
+@pytest.fixture(params=HOSTS)
+def bare_host(request, world):
+    """Each host in turn, without dia."""
+    return world.host(request.param)
+
+
+@pytest.fixture
+def host(bare_host, world):
+    """Each host in turn, after `dia collab enable --yes` and nothing else."""
+    world.enable()
+    return bare_host
+
+
+@pytest.fixture
+def check():
+    """Names one of the checks that share a test, and with it the cost of starting a host."""
+
+    @contextlib.contextmanager
+    def named(claim):
+        try:
+            yield
+        except Exception as error:
+            error.args = (f"[{claim}] {error}",)
+            raise
+
+    return named
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if call.when != "teardown" and report.failed and (world := getattr(item, "funcargs", {}).get("world")):
+        report.sections.append(("the hosts", world.report()))
+    return report

@@ -1,0 +1,125 @@
+"""The scripted model: one loopback server for every host, which records each request."""
+
+import contextlib
+import json
+import threading
+import time
+from collections import defaultdict, deque
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.hosts.harness import wire
+from tests.hosts.harness.steps import say
+
+# opencode 2 refuses a summary without its headings, and dsh one that is longer than the conversation.
+SIDE_ANSWERS = {"title": "A title", "compaction": "## Objective\n- Summarised."}
+
+
+class Request:
+    def __init__(self, arrived, host, headers, body, view):
+        self.time = arrived
+        self.host = host.name
+        self.headers = headers
+        self.body = body
+        self.model = body.get("model")
+        self.system = view.system
+        self.messages = view.messages
+        self.results = view.results
+        self.tools = view.tools
+        self.text = "\n".join([view.system, *(text for _, text in view.messages)])
+        # A subagent counts as a session of its own.
+        self.session = host.session_of(self)
+        # "turn", or a side request: "compaction", or "title" for titles and other chores.
+        self.kind = host.kind_of(self)
+        self.step = None
+
+    def __repr__(self):
+        return f"<{self.kind} request of {self.host} {self.session} at {self.time:.3f}: {self.step}>"
+
+
+class Model:
+    def __init__(self):
+        self.requests = []
+        self.hosts = {}
+        self.queues = defaultdict(deque)
+        self.responders = {}
+        self.cued = {}
+        self.calls = {}
+        self.lock = threading.RLock()
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.server.model = self
+        threading.Thread(target=self.server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def url_for(self, host):
+        self.hosts[host.name] = host
+        return f"http://127.0.0.1:{self.server.server_port}/{host.name}"
+
+    def script(self, session, steps):
+        with self.lock:
+            self.queues[session].extend(steps)
+
+    def script_on_cue(self, cue, steps):
+        """Give `steps` to the first session that is prompted with `cue`, whose id may not exist yet."""
+        with self.lock:
+            self.cued[cue] = steps
+
+    def turns(self, session):
+        return [each for each in self.requests if each.session == session and each.kind == "turn"]
+
+    def take(self, request):
+        with self.lock:
+            step = self.next_step(request) if request.kind == "turn" else say(SIDE_ANSWERS[request.kind])
+            step.request, request.step = request, step
+            self.calls[step.id] = step
+            if step.action == "subagent":
+                self.cued[step.args[0]] = step.child_steps
+            self.requests.append(request)
+            return step
+
+    def next_step(self, request):
+        for call_id in request.results:
+            if (call := self.calls.get(call_id)) and not call.next_request:
+                call.next_request = request
+        queue = self.queues[request.session]
+        for cue in list(self.cued):
+            if any(cue in text for role, text in request.messages if role != "tool"):
+                queue.extend(self.cued.pop(cue))
+        if queue:
+            return queue.popleft()
+        responder = self.responders.get(request.session)
+        return (responder and responder(request)) or say()
+
+    def close(self):
+        for step in list(self.calls.values()):
+            step.release()
+        self.server.shutdown()
+        self.server.server_close()
+
+
+class Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        arrived = time.time()
+        payload = self.rfile.read(int(self.headers.get("content-length", 0)))
+        path = self.path.partition("?")[0]
+        if not (wire_format := wire.format_of(path)):
+            self.send_error(404)
+            return
+        model = self.server.model
+        host = model.hosts[path.split("/")[1]]
+        body = json.loads(payload)
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        request = Request(arrived, host, headers, body, wire_format.read(body))
+        step = model.take(request)
+        step.released.wait()
+        stream = wire_format.stream(host.answer(step), step.id, request.model).encode()
+        # An interrupted host has hung up by now.
+        with contextlib.suppress(ConnectionError):
+            self.send_response(200)
+            self.send_header("content-type", "text/event-stream")
+            self.send_header("content-length", str(len(stream)))
+            self.end_headers()
+            self.wfile.write(stream)
+
+    def log_message(self, *args):
+        pass

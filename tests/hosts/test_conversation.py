@@ -1,0 +1,81 @@
+"""Sessions find each other and talk, with nobody typing a command."""
+
+import pytest
+
+from tests.hosts.harness.notices import PRIMER
+from tests.hosts.harness.steps import dia, shell, undecided
+from tests.hosts.harness.waiting import marker
+
+
+def ask(recipient, body):
+    return dia(
+        "out", "--to", recipient.id, "--kind", "question", "--subject", "Help", "--body", body, "--json"
+    )
+
+
+def test_two_sessions_register_and_talk(world, host, check):
+    asker, answerer = host.open(), host.open()
+
+    with check("both register by themselves"):
+        assert asker.id != answerer.id
+        listed = {each["session_id"]: each["host"] for each in world.dia_json("who")}
+        assert listed == {asker.id: host.family, answerer.id: host.family}
+
+    for session in (asker, answerer):
+        with check("the first request has the primer, once"):
+            assert session.requests[0].text.count(PRIMER) == 1
+
+        with check("whoami gives each its own id"):
+            in_shell, in_tool = shell("dia whoami --json"), dia("whoami", "--json")
+            session.turn(in_shell, in_tool)
+            assert in_shell.json()["session_id"] == in_tool.json()["session_id"] == session.id
+
+    with check("a question wakes the idle recipient"):
+        world.wait_presence(answerer, "idle")
+        question, answer = marker("question"), marker("answer")
+        reply = undecided()
+        answerer.script(reply)
+        sent = asker.run(ask(answerer, question)).json()
+        assert sent["delivery"]["mode"] == "wake"
+        assert question in reply.reached().text
+        assert sent["id"] in reply.request.text
+
+    with check("one tool call answers it, and wakes the asker"):
+        reply.release_as(dia("reply", sent["id"], "--body", answer))
+        asker.wait_heard(answer)
+        shown = world.dia_json("show", sent["id"])
+        assert (shown["state"], shown["transport"]) == ("replied", f"{host.family}-plugin")
+
+
+@pytest.mark.parametrize("opencode", ["opencode1", "opencode2"])
+def test_a_question_goes_round_all_hosts(world, opencode, check):
+    hosts = [world.host(opencode), world.host("codex"), world.host("dsh"), world.host("claude", sandbox=True)]
+    world.enable()
+    ring = [host.open() for host in hosts]
+    for session in ring:
+        world.wait_presence(session, "idle")
+
+    bodies = [marker("question") for _ in ring]
+    recipients = [*ring[1:], ring[0]]
+    sends = [ask(recipient, body).held() for recipient, body in zip(recipients, bodies, strict=True)]
+    for session, send in zip(ring[1:], sends[1:], strict=True):
+        session.script(send)
+    ring[0].prompt(sends[0])
+
+    # Nobody answers a permission prompt here, so one would stop the ring.
+    for sender, recipient, send, body in zip(ring, recipients, sends, bodies, strict=True):
+        with check(f"{sender.host.name} wakes {recipient.host.name}"):
+            send.release()
+            assert send.json()["from"]["session_id"] == sender.id
+            assert send.json()["delivery"]["mode"] == "wake"
+            recipient.wait_heard(body)
+            sender.wait_idle()
+
+
+def test_the_plugin_also_loads_on_dsh_0_1(world):
+    old_dsh = world.host("dsh01")
+    world.enable()
+    whoami = dia("whoami", "--json")
+    old_dsh.run_headless(whoami)
+    assert PRIMER in whoami.request.text
+    assert whoami.json()["session_id"] == whoami.request.session
