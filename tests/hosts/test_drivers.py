@@ -33,7 +33,7 @@ def test_a_session_from_start_to_kill(world, bare_host, check):
     with check("compaction"):
         session.compact()
         assert any(request.kind == "compaction" for request in world.model.requests)
-        assert "Summarised." in session.turn().text
+        assert "Summarised." in str(session.turn().body)
 
     with check("resuming keeps the id"):
         first_id = session.id
@@ -55,12 +55,19 @@ def test_a_session_from_start_to_kill(world, bare_host, check):
 
     with check("kill -9"):
         session.kill_host()
-        until(lambda: not world.pids(str(bare_host.executable)), "the host to be gone")
+        until(
+            lambda: not any(map(world.pids, [str(bare_host.executable), "--managed-daemon", "--service"])),
+            "the host to be gone",
+        )
 
 
 def test_plan_mode_on_another_model(bare_host):
     session = bare_host.open(plan=True)
     assert session.requests[-1].model == bare_host.other_model
+    assert session.is_planning()
+    session.prompt(say().held())
+    session.interrupt()
+    assert session.turn().model == bare_host.other_model
     assert session.is_planning()
 
 

@@ -47,7 +47,7 @@ class Host:
         self.configure(world.model.url_for(self))
 
     def start(self, cwd=None, env=None, plan=False):
-        """Launch without a prompt. With `plan`, in plan mode and on `other_model`."""
+        """Launch the host. With `plan`, in plan mode and on `other_model`."""
         session = self.session_class(self, cwd or self.world.project, env or {})
         session.launch(plan)
         return session

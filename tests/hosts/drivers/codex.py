@@ -1,6 +1,6 @@
+import contextlib
 import json
 import os
-import re
 import shutil
 
 from tests.hosts.drivers.base import DUMMY_KEY, INSTALLED, Host, TuiSession, write_file
@@ -40,6 +40,8 @@ class CodexSession(TuiSession):
     def launch(self, plan=False):
         self.open_terminal(*(["-m", self.host.other_model] if plan else []))
         if plan:
+            # A mode that is set before the thread exists is lost, and only a turn shows that it does.
+            self.turn()
             self.submit("/plan")
             self.terminal.wait_for("Plan mode")
 
@@ -47,19 +49,30 @@ class CodexSession(TuiSession):
         # The status line comes only once the daemon has answered.
         status_line = f" · {self.cwd}"
         if self.terminal.wait_for(HOOKS_DIALOG, status_line) == HOOKS_DIALOG:
-            self.terminal.press("Down")
-            until(lambda: re.search(r"›.*Trust all", self.screen()), "the choice to trust the hooks")
+            until(self.move_to_trust_all, "the choice to trust the hooks")
             self.terminal.press("Enter")
             until(lambda: HOOKS_DIALOG not in self.screen(), "the hooks dialog to close")
             self.terminal.wait_for(status_line)
+
+    def move_to_trust_all(self):
+        # The dialog drops keys for a moment after it opens, so this may have to be repeated.
+        self.terminal.press("Down")
+        with contextlib.suppress(AssertionError):
+            return self.terminal.wait_for("› 2. Trust all", timeout=1)
+        return None
 
     def is_planning(self):
         modes = [text for _, text in self.requests[-1].messages if "<collaboration_mode>" in text]
         return bool(modes) and "# Plan Mode" in modes[-1]
 
     def host_pids(self):
-        terminal_side = [self.terminal.pid, *processes.descendants(self.terminal.pid)]
-        return terminal_side + self.world.pids("codex app-server")
+        """The npm launcher, the TUI, the daemon and its updater, but not the hooks below them."""
+        native = [
+            pid
+            for pid in self.world.pids()
+            if processes.command_line(pid).partition(" ")[0].endswith("/codex")
+        ]
+        return [self.terminal.pid, *native]
 
     def resume_args(self):
         return ["resume", self.id]
@@ -93,7 +106,9 @@ class Codex(Host):
     def remove_sockets(self):
         """The daemon keeps its sockets outside HOME, and links to them."""
         for link in (self.world.home / ".codex").glob("app-server-*/*.sock"):
-            link.resolve().unlink(missing_ok=True)
+            socket = link.resolve()
+            socket.unlink(missing_ok=True)
+            socket.with_suffix(".lock").unlink(missing_ok=True)
 
     def kind_of(self, request):
         if json.loads(request.headers["x-codex-turn-metadata"])["request_kind"] == "compaction":

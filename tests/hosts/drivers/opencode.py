@@ -1,6 +1,7 @@
 import json
 
 from tests.hosts.drivers.base import DUMMY_KEY, Host, TuiSession, write_file
+from tests.hosts.harness.waiting import until
 from tests.hosts.harness.wire import Call
 
 UNLOAD_WITNESS = """\
@@ -10,7 +11,8 @@ export default { id: "witness", setup: () => () => writeFileSync(%s, "") }
 
 
 class OpencodeSession(TuiSession):
-    ready_text = "ctrl+p"
+    # The provider's name; opencode 2 drops a prompt that comes before it shows.
+    ready_text = " mock"
     # The hint about Esc; "interrupted" stays in the transcript.
     busy_text = "interrupt "
     compacted_text = "Summarised."
@@ -39,13 +41,15 @@ class Opencode2Session(OpencodeSession):
     def launch(self, plan=False):
         self.open_terminal()
         if plan:
-            self.terminal.wait_for("Build · m1")
             self.terminal.press("BTab")
             self.terminal.wait_for("Plan · m1")
             self.submit("/models")
             self.terminal.wait_for("Select model")
-            self.submit(self.host.other_model)
-            self.terminal.wait_for(f"Plan · {self.host.other_model}")
+            self.terminal.wait_for(self.host.other_model)
+            self.terminal.press("Down", "Enter")
+            self.terminal.wait_for("Select variant")
+            self.terminal.press("Enter")
+            until(lambda: "Select variant" not in self.screen(), "the dialog to close")
 
     def host_pids(self):
         return [self.terminal.pid, *self.world.pids("serve --service")]
@@ -54,7 +58,8 @@ class Opencode2Session(OpencodeSession):
 class Opencode(Host):
     family = "opencode"
     program = "node_modules/.bin/opencode"
-    session_header = "x-session-id"
+    # In opencode 2, a subagent's x-session-id is its parent's.
+    session_header = "x-opencode-session-id"
     session_class = OpencodeSession
     other_model = "m2"
     has_background_subagents = False
@@ -69,7 +74,12 @@ class Opencode(Host):
             "models": {"m1": {}, self.other_model: {}},
             "options": {"baseURL": f"{url}/v1", "apiKey": DUMMY_KEY},
         }
-        config = {"model": "mock/m1", "provider": {"mock": provider}, **self.settings}
+        config = {
+            "model": "mock/m1",
+            "provider": {"mock": provider},
+            "enabled_providers": ["mock"],
+            **self.settings,
+        }
         write_file(self.world.home / ".config/opencode/opencode.json", config)
         self.world.env |= {
             "OPENCODE_DISABLE_AUTOUPDATE": "1",

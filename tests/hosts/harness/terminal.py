@@ -55,7 +55,9 @@ class Tmux:
         return self.terminals[-1]
 
     def pids(self):
-        return processes.descendants(self.keeper.pid)
+        """What runs in the terminals, or detached from them."""
+        below = processes.descendants(self.keeper.pid)
+        return [pid for pid in below if SHELL not in processes.command_line(pid)]
 
     def close(self):
         self.keeper.stdin.close()
