@@ -39,12 +39,20 @@ class Output(Generic[T]):
     """A typed result, and how a person reads it. `T` gives the command's JSON schema."""
 
     def __init__(
-        self, value: T, render: Callable[[], str], *, exit_code: int = 0, next_steps: Sequence[str] = ()
+        self,
+        value: T,
+        render: Callable[[], str],
+        *,
+        exit_code: int = 0,
+        next_steps: Sequence[str] = (),
+        is_styled: bool = False,
     ) -> None:
         self.value = value
         self.render = render
         self.exit_code = exit_code
         self.next_steps = next_steps
+        # The text holds colours of its own, and its renderer has made all else printable.
+        self.is_styled = is_styled
 
 
 Handler = Callable[..., Output[Any]]

@@ -26,3 +26,14 @@ class DiaError(Exception):
 
     def as_json(self) -> Failure:
         return {"code": self.code, "message": self.message, "hint": self.hint}
+
+
+def describe(error: BaseException) -> str:
+    """One line for the log. Most exceptions' own text is left out, since it may quote a message."""
+    if isinstance(error, DiaError | OSError):
+        return str(error)
+    frame = error.__traceback__
+    while frame and frame.tb_next:
+        frame = frame.tb_next
+    where = f" at {frame.tb_frame.f_code.co_filename}:{frame.tb_lineno}" if frame else ""
+    return f"{type(error).__name__}{where}"

@@ -1,0 +1,90 @@
+"""Runs a command line, for the shell and for the `dia` tool alike."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import orjson
+
+from dia.commands import parsing, table
+from dia.commands.call import Call
+from dia.commands.model import Command, Handler, Output
+from dia.core import identity, recovery, sessions
+from dia.core.errors import DiaError
+from dia.core.text import one_line, printable
+
+
+class Job(NamedTuple):
+    name: str
+    run: Callable[[], Output[Any]]
+    may_block: bool = False
+
+
+def handler_of(command: Command) -> Handler:
+    module, _, function = command.handler.partition(":")
+    handler: Handler = getattr(import_module(module), function)
+    return handler
+
+
+def available(call: Call) -> list[Command]:
+    if call.shell:
+        return [*table.COMMANDS, *call.program.more_commands()]
+    return [command for command in table.COMMANDS if command.in_tool]
+
+
+def _text(text: str) -> Job:
+    return Job("help", lambda: Output(text, text.rstrip))
+
+
+def _no_such_command(call: Call, words: Sequence[str]) -> Job:
+    from dia.commands import overview
+
+    return _text(overview.help_or_refusal(available(call), words, in_shell=call.shell is not None))
+
+
+def perform(call: Call, handler: Callable[..., Output[Any]], **options: Any) -> Output[Any]:
+    try:
+        recovery.finish_interrupted(call.store)
+        return handler(call, **options)
+    except DiaError as error:
+        if error.code == "E_READONLY" and error.hint is None:
+            cure = call.program.sandbox_cures.get(call.who.host) if call.who else None
+            error.hint = (
+                cure or "Make the store writable. In a sandbox, use the dia tool or run `dia doctor`."
+            )
+        raise
+
+
+def prepare(call: Call, words: Sequence[str]) -> Job:
+    call.as_json = "--json" in words
+    parsing.check_words(words)
+    found = parsing.find(table.COMMANDS, words)
+    if not found or not (call.shell or found[0].in_tool):
+        found = parsing.find(available(call), words)
+    if not found:
+        return _no_such_command(call, words)
+    command, in_shell = found[0], call.shell is not None
+    flags, others = parsing.split(*found)
+    call.as_json = "--json" in flags
+    if any(flag in parsing.HELP for flag in flags):
+        return _text(parsing.parser_for(command, in_shell).format_help())
+    options = parsing.options(command, flags, others, in_shell)
+    options.pop("json", None)
+    if (session_id := options.pop("session", None)) is not None:
+        call.who = identity.named(call.store, sessions.check_id(session_id, "--session"))
+    return Job(
+        command.name,
+        partial(perform, call, handler_of(command), **options),
+        table.may_block(command, options),
+    )
+
+
+def error_text(error: DiaError) -> str:
+    return printable("\n".join(filter(None, (str(error), error.hint))))
+
+
+def tool_text(call: Call, output: Output[Any]) -> str:
+    """What the same command line would print in a shell."""
+    text = orjson.dumps(output.value).decode() if call.as_json else printable(output.render())
+    return "\n".join([text, *map(one_line, [] if call.as_json else call.store.notes)])

@@ -1,0 +1,42 @@
+"""collab/config.json."""
+
+from typing import Any, TypedDict, cast
+
+import orjson
+
+from dia.core import layout, locks
+from dia.core.store import Store
+
+
+class Config(TypedDict):
+    enabled: bool
+    disabled_personas: list[str]
+    wake_budget: int
+    max_hops: int
+
+
+class _Stored(TypedDict):
+    enabled: bool | None
+    disabled_personas: list[str] | None
+    wake_budget: int | None
+    max_hops: int | None
+
+
+def _given(store: Store) -> dict[str, Any]:
+    stored: Any = store.load(layout.COLLAB, "config", _Stored) or {}
+    return {key: value for key, value in stored.items() if value is not None}
+
+
+def load(store: Store) -> Config:
+    config = {"enabled": True, "disabled_personas": [], "wake_budget": 30, "max_hops": 3}
+    with store.noting_damage():
+        config.update(_given(store))
+    return cast(Config, config)
+
+
+def update(store: Store, **changes: Any) -> Config:
+    with locks.named(store, "config"):
+        options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+        store.write(layout.COLLAB, "config.json", orjson.dumps(_given(store) | changes, option=options))
+        store.sync(layout.COLLAB)
+    return load(store)

@@ -1,0 +1,62 @@
+"""A change in two parts leaves a note of itself while it runs, so that `recovery` can finish it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal, TypedDict
+
+from dia.core import layout, locks, sessions
+from dia.core.store import Store
+from dia.core.text import LINE_LIMIT, Name, shorten
+
+
+class Letter(TypedDict):
+    """Mail that a change sends."""
+
+    sender: Name
+    to: Name
+    kind: Literal["notify", "handoff"]
+    subject: str
+    body: str
+    wake: bool
+    refs: dict[str, str]
+    key: str
+
+
+class Intent(TypedDict):
+    action: Literal["reply", "close", "adopt", "claims", "tasks"]
+    # A message's id, a session's id, or the `op` of events in a log.
+    subject: Name
+    letters: list[Letter]
+
+
+def telling(to: str, subject: str, body: str, key: str, *, wake: bool = False, **refs: str) -> Letter:
+    """A notice from dia itself. Its key makes sure that it is told once."""
+    return {
+        "sender": sessions.SYSTEM,
+        "to": to,
+        "kind": "notify",
+        "subject": shorten(subject, LINE_LIMIT),
+        "body": body,
+        "wake": wake,
+        "refs": {kind: shorten(value, LINE_LIMIT) for kind, value in refs.items()},
+        "key": key,
+    }
+
+
+@contextmanager
+def noted(store: Store, intent: Intent, *, durable: bool = True) -> Iterator[None]:
+    key = os.urandom(8).hex()
+    with locks.held(store, layout.INTENTS, f"{key}.lock"):
+        if durable:
+            store.save(layout.INTENTS, key, intent)
+        else:
+            store.save_derived(layout.INTENTS, key, intent)
+        yield
+        forget(store, key)
+
+
+def forget(store: Store, key: str) -> None:
+    with store.if_writable():
+        store.remove(layout.INTENTS, f"{key}.json")
+        store.remove(layout.INTENTS, f"{key}.lock")

@@ -1,0 +1,47 @@
+"""Where things lie below the store's root. docs/storage.md describes each."""
+
+Folder = tuple[str, ...]
+
+COLLAB: Folder = ("collab",)
+TASKS: Folder = ("tasks",)
+V1_MAIL: Folder = ("msg",)
+
+SESSIONS = (*COLLAB, "sessions")
+ENDED = (*COLLAB, "ended")
+HANDLES = (*COLLAB, "handles")
+SUBAGENTS = (*COLLAB, "subagents")
+ACTIVITY = (*COLLAB, "activity")
+
+INBOXES = (*COLLAB, "inbox")
+FINISHED = (*COLLAB, "finished")
+BODIES = (*COLLAB, "bodies")
+THREADS = (*COLLAB, "threads")
+SENT = (*COLLAB, "sent")
+KEYS = (*COLLAB, "keys")
+DUE = (*COLLAB, "due")
+LEGACY = (*COLLAB, "legacy")
+
+EDITS = (*COLLAB, "edits")
+CACHE = (*COLLAB, "cache")
+LOCKS = (*COLLAB, "locks")
+WAITS = (*COLLAB, "waits")
+INTENTS = (*COLLAB, "intents")
+DAMAGED = (*COLLAB, "damaged")
+# Unwatched: watchdog holds events back after a rename inside a watched folder.
+TEMPORARY = (*COLLAB, "tmp")
+
+# Empty files that a hook tests in sh, so that Python starts only with something to say.
+CUES = (*COLLAB, "cues")
+HOLDERS = (*COLLAB, "holders")
+
+
+def inbox(session_id: str) -> Folder:
+    return (*INBOXES, session_id)
+
+
+def finished(session_id: str) -> Folder:
+    return (*FINISHED, session_id)
+
+
+def sent(session_id: str) -> Folder:
+    return (*SENT, session_id)

@@ -1,0 +1,56 @@
+"""Whether two claimed paths can cover one file. No I/O.
+
+`*` and `?` stay inside one segment, `**` spans folders, and a path covers all that lies below it.
+"""
+
+from collections.abc import Callable, Sequence
+
+
+def is_glob(path: str) -> bool:
+    return "*" in path or "?" in path
+
+
+def _meet(a: Sequence[str], b: Sequence[str], steps: Callable[[int, int], list[tuple[int, int]]]) -> bool:
+    """Walks both patterns at once, looking for a way to the end of both."""
+    seen, pending = {(0, 0)}, [(0, 0)]
+    while pending:
+        place = pending.pop()
+        if place == (len(a), len(b)):
+            return True
+        fresh = set(steps(*place)) - seen
+        seen |= fresh
+        pending.extend(fresh)
+    return False
+
+
+def _segments_meet(a: str, b: str) -> bool:
+    if not is_glob(a + b):
+        return a == b
+
+    def steps(i: int, j: int) -> list[tuple[int, int]]:
+        x, y = a[i : i + 1], b[j : j + 1]
+        if "*" in (x, y):
+            return [(i + 1, j)] * bool(x) + [(i, j + 1)] * bool(y)
+        return [(i + 1, j + 1)] if x and y and (x == y or "?" in (x, y)) else []
+
+    return _meet(a, b, steps)
+
+
+def overlap(a: str, b: str) -> bool:
+    """A trailing slash says that a path may be a folder, so that the other's `**` can lead through it."""
+    left, right = a.rstrip("/").split("/"), b.rstrip("/").split("/")
+    if ["."] in (left, right):
+        return True
+
+    def steps(i: int, j: int) -> list[tuple[int, int]]:
+        if i == len(left) or j == len(right):
+            return [(len(left), len(right))]
+        if "**" not in (left[i], right[j]):
+            return [(i + 1, j + 1)] if _segments_meet(left[i], right[j]) else []
+        left_moves = left[i] == "**" or i + 1 < len(left) or a.endswith("/")
+        right_moves = right[j] == "**" or j + 1 < len(right) or b.endswith("/")
+        return [(i + 1, j)] * left_moves + [(i, j + 1)] * right_moves
+
+    if not is_glob(a + b):
+        return all(x == y for x, y in zip(left, right, strict=False))
+    return _meet(left, right, steps)

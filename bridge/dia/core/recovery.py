@@ -1,0 +1,40 @@
+"""Finishes the two-part changes of commands that were killed. Each step can be run twice."""
+
+import os
+
+from dia.core import layout, locks
+from dia.core.errors import DiaError
+from dia.core.store import Store
+
+
+def finish_interrupted(store: Store) -> None:
+    with store.if_writable():
+        for key in sorted({name.partition(".")[0] for name in store.names(layout.INTENTS)}):
+            with store.if_writable():
+                if (fd := locks.acquire(store, layout.INTENTS, f"{key}.lock", 0)) is not None:
+                    try:
+                        _finish(store, key)
+                    finally:
+                        os.close(fd)
+
+
+def _finish(store: Store, key: str) -> None:
+    # Every command comes through here, and almost none finds anything.
+    from dia.core import adoption, claims, intents, ledger, sending, threads
+
+    if intent := store.load_derived(layout.INTENTS, key, intents.Intent):
+        action, subject = intent["action"], intent["subject"]
+        happened = False
+        if action == "adopt":
+            adoption.hand_over(store, subject)
+        elif action in ("reply", "close"):
+            happened = any(message["state"] == "closed" for _, message in threads.each(store, [subject]))
+        else:
+            happened = (claims.JOURNAL if action == "claims" else ledger.JOURNAL).has_op(store, subject)
+        for letter in intent["letters"] if happened else ():
+            try:
+                sending.post(store, letter)
+            except DiaError as error:
+                if error.code not in ("E_TOO_LARGE", "E_USAGE"):
+                    raise
+    intents.forget(store, key)

@@ -1,0 +1,50 @@
+"""Checks JSON against the TypedDict that describes it. Anyone may have written the store."""
+
+from collections.abc import Callable
+from functools import cache
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin, is_typeddict
+
+T = TypeVar("T")
+Check = Callable[[Any], bool]
+
+
+def conform(value: object, shape: type[T]) -> T:
+    """Returns `value` with missing optional fields set to None, or raises ValueError."""
+    if not isinstance(value, dict):
+        raise ValueError("not a JSON object")
+    for key, fits in _fields(cast(Any, shape)):
+        if not fits(value.setdefault(key, None)):
+            raise ValueError(f"bad or missing field {key!r}")
+    return cast(T, value)
+
+
+@cache
+def _fields(shape: Any) -> list[tuple[str, Check]]:
+    return [(key, _check(annotation)) for key, annotation in shape.__annotations__.items()]
+
+
+@cache
+def _check(shape: Any) -> Check:
+    origin, arguments = get_origin(shape), get_args(shape)
+    if shape is Any:
+        return lambda value: True
+    if is_typeddict(shape):
+        fields = _fields(shape)
+        return lambda value: type(value) is dict and all(f(value.setdefault(k, None)) for k, f in fields)
+    if origin is Annotated:
+        return lambda value: type(value) is arguments[0] and arguments[1](value)
+    if origin is Literal:
+        return arguments.__contains__
+    if origin in (Union, UnionType):
+        (present,) = (_check(argument) for argument in arguments if argument is not NoneType)
+        return lambda value: value is None or present(value)
+    if origin is list:
+        item = _check(arguments[0])
+        return lambda value: type(value) is list and all(map(item, value))
+    if origin is dict:
+        item = _check(arguments[1])
+        return lambda value: type(value) is dict and all(map(item, value.values()))
+    if shape is float:
+        return lambda value: type(value) in (int, float)
+    return lambda value: type(value) is shape

@@ -1,0 +1,23 @@
+"""Keeps a peer's words visibly a peer's, wherever a model reads them."""
+
+import re
+
+from dia.core.text import one_line, printable, shorten
+
+# Hosts frame their own words in tags, such as <system-reminder> or <environment_context>.
+_HOST_WORDS = "system|user|assistant|human|developer|instructions|summary|result|output|invoke|context|skill"
+_HOST_TAG = rf"(?i)<(?=[\s/]{{0,9}}(?:\||[a-z]{{1,30}}[-_][a-z]|(?:{_HOST_WORDS})\b))"
+
+
+def defused(text: str) -> str:
+    return re.sub(_HOST_TAG, r"<\\", text)
+
+
+def inline(text: str, limit: int) -> str:
+    """A peer's words inside one of dia's lines. They cannot end their own quotes."""
+    return '"' + defused(shorten(one_line(text), limit)).replace('"', "'") + '"'
+
+
+def quoted(text: str) -> str:
+    """Only dia writes a line that does not start with `>`, so a peer cannot end the frame or forge one."""
+    return "\n".join(f"> {line}" for line in defused(printable(text)).rstrip().split("\n"))

@@ -1,0 +1,74 @@
+"""Scratch sessions with a real watcher and no host, for `dia doctor` and `dia demo`."""
+
+import queue
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from dia.core import sending, sessions
+from dia.core.envelope import Draft
+from dia.core.errors import DiaError
+from dia.core.store import Store
+from dia.live import moments
+from dia.live.moments import Arrival
+from dia.live.watcher import Signal, Watcher
+from dia.watch import Watches
+
+PATIENCE = 5
+
+
+class Probe(NamedTuple):
+    seconds: float
+    polling: bool
+
+
+class Stage:
+    def __init__(self, root: str) -> None:
+        self.store = Store(root)
+        self.watches = Watches()
+        self._signals: queue.Queue[Signal] = queue.Queue()
+        self._problems: list[str] = []
+        self.watcher = Watcher(lambda: Store(root), self.watches, self._signals.put, self._problems.append)
+
+    def enter(self, session_id: str, cwd: str) -> None:
+        arrival = Arrival(session_id, "scratch", cwd)
+        moments.start(self.store, arrival)
+        self.watcher.attach(arrival, wakes=True)
+        moments.step(self.store, session_id)
+
+    def next_wake(self) -> Signal:
+        try:
+            while not (signal := self._signals.get(timeout=PATIENCE)).wake:
+                pass
+        except queue.Empty:
+            problem = "; ".join(self._problems) or f"the watcher saw no mail within {PATIENCE} s"
+            raise DiaError("E_WATCH", problem, "The store has to be on a local file system.") from None
+        return signal
+
+
+@contextmanager
+def stage(root: str) -> Iterator[Stage]:
+    scene = Stage(root)
+    thread = threading.Thread(target=scene.watcher.run, daemon=True)
+    thread.start()
+    try:
+        yield scene
+    finally:
+        scene.watcher.stop()
+        thread.join()
+        for session_id in scene.watcher.sessions():
+            scene.watcher.detach(session_id)
+        scene.watches.close()
+
+
+def round_trip(root: str) -> Probe:
+    with stage(root) as scene:
+        for session_id in ("probe-a", "probe-b"):
+            scene.enter(session_id, root)
+        sender, recipient = (sessions.get_or_blank(scene.store, each) for each in ("probe-a", "probe-b"))
+        started = time.perf_counter()
+        sending.send(scene.store, sender, [(recipient, Draft("Probe", "Are you there?"))])
+        scene.next_wake()
+        return Probe(time.perf_counter() - started, scene.watches.is_polling)

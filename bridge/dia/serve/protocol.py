@@ -1,0 +1,89 @@
+"""The lines of `dia/1`. docs/protocol.md describes them."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import Any, BinaryIO, TypeVar
+
+import orjson
+
+from dia.core.errors import DiaError
+from dia.core.shapes import conform
+
+T = TypeVar("T")
+
+PROTOCOL = "dia/1"
+FORMAT = "json"
+LINE_LIMIT = 2 << 20
+
+
+def bad_request(message: str) -> DiaError:
+    return DiaError("E_PROTOCOL", message, "Send one JSON object a line, as the protocol page shows.")
+
+
+def requests(stream: BinaryIO) -> Iterator[dict[str, Any] | DiaError]:
+    while line := stream.readline(LINE_LIMIT + 1):
+        if len(line) > LINE_LIMIT and not line.endswith(b"\n"):
+            yield DiaError("E_TOO_LARGE", "the line is over 2 MiB", "Send less at a time.")
+            while line and not line.endswith(b"\n"):
+                line = stream.readline(1 << 16)
+        elif line.strip():
+            try:
+                request = orjson.loads(line)
+            except orjson.JSONDecodeError:
+                request = None
+            yield request if isinstance(request, dict) else bad_request("the line is not a JSON object")
+
+
+def params(request: dict[str, Any], shape: type[T]) -> T:
+    try:
+        return conform(request.get("params"), shape)
+    except ValueError as error:
+        raise bad_request(f"params: {error}") from None
+
+
+def greeting(request: dict[str, Any]) -> dict[str, str]:
+    if (request["protocol"], request.get("format", FORMAT)) != (PROTOCOL, FORMAT):
+        raise DiaError(
+            "E_UNSUPPORTED", "that protocol or format is not supported", f"Use {PROTOCOL} with {FORMAT}."
+        )
+    return {"protocol": PROTOCOL, "format": FORMAT}
+
+
+def _id_of(request: dict[str, Any]) -> object:
+    request_id = request.get("request_id")
+    return request_id if isinstance(request_id, str | int) else None
+
+
+def success(
+    request: dict[str, Any],
+    command: str,
+    result: object,
+    text: str = "",
+    exit_code: int = 0,
+    diagnostics: Sequence[str] = (),
+    next_steps: Sequence[str] = (),
+) -> dict[str, Any]:
+    encoded = orjson.dumps(result)
+    return {
+        "request_id": _id_of(request),
+        "ok": True,
+        "schema_version": 1,
+        "command": command,
+        "result": orjson.Fragment(encoded),
+        "text": text,
+        "exit": exit_code,
+        "revision": f"{zlib.crc32(encoded):08x}{zlib.adler32(encoded):08x}",
+        "truncated": False,
+        "diagnostics": diagnostics,
+        "next": next_steps,
+    }
+
+
+def failure(request: dict[str, Any], error: DiaError, text: str) -> dict[str, Any]:
+    return {
+        "request_id": _id_of(request),
+        "ok": False,
+        "error": error.as_json(),
+        "text": text,
+        "exit": error.exit_code,
+    }

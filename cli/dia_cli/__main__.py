@@ -1,0 +1,3 @@
+from dia_cli.main import main
+
+main()
