@@ -21,7 +21,7 @@ def _command(words: Sequence[str]) -> int:
     from dia_cli import process
 
     program = Program(process.more_commands, {name: host.sandbox_cure for name, host in HOSTS.items()})
-    shell, call = Shell(process.candidates(), process.read_stdin, process.write), None
+    shell, call = Shell(process.candidates(), process.read_stdin, process.write, process.screen), None
     try:
         try:
             with Call(program, Store(root_from(os.environ)), process.cwd(), shell=shell) as call:
@@ -57,7 +57,9 @@ def run(words: Sequence[str]) -> int:
     if len(words) >= 2 and words[0] in ("hook", "watcher"):
         from dia_cli import hooks
 
-        return hooks.hook(words[1]) if words[0] == "hook" else hooks.watcher(words[1])
+        return (
+            hooks.hook(words[1]) if words[0] == "hook" else hooks.watcher(words[1], quiet="--quiet" in words)
+        )
     return _command(words)
 
 

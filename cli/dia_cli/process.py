@@ -10,6 +10,7 @@ from dia.core.errors import DiaError
 from dia_adapters import HOSTS
 
 if TYPE_CHECKING:
+    from dia.commands.call import Screen
     from dia.commands.model import Command
 
 
@@ -36,6 +37,16 @@ def write(text: str, fd: int = 1) -> None:
     """Unbuffered: mail is marked only after it has left the process."""
     with open(fd, "wb", closefd=False) as stream:
         stream.write(f"{text}\n".encode(errors="replace"))
+
+
+def screen() -> "Screen":
+    from dia.commands.call import Screen
+
+    if not os.isatty(1):
+        return Screen()
+    columns, rows = os.get_terminal_size(1)
+    has_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return Screen(columns or 80, rows or 24, has_colour)
 
 
 def log(problem: str) -> None:

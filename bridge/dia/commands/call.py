@@ -35,13 +35,24 @@ class Program:
         return Watches()
 
 
+class Screen:
+    """Where the output goes. The defaults are for a pipe."""
+
+    def __init__(self, columns: int = 80, rows: int = 50, has_colour: bool = False) -> None:
+        self.columns, self.rows, self.has_colour = columns, rows, has_colour
+
+
 class Shell:
     """What only a command line has. The `dia` tool runs outside the sandbox, and has none of it."""
 
     def __init__(
-        self, candidates: list[Candidate], read_stdin: Callable[[int], bytes], write: Callable[[str], None]
+        self,
+        candidates: list[Candidate],
+        read_stdin: Callable[[int], bytes],
+        write: Callable[[str], None],
+        screen: Callable[[], Screen] = Screen,
     ) -> None:
-        self.candidates, self.read_stdin, self.write = candidates, read_stdin, write
+        self.candidates, self.read_stdin, self.write, self.screen = candidates, read_stdin, write, screen
 
 
 class Call:
