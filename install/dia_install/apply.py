@@ -65,7 +65,9 @@ def apply(plan: Plan) -> None:
     refuse_conflicts(plan)
     lock, journal = lock_path(plan.places), journal_path(plan.places)
     targets = [journal, *(path for path, blob in plan.writes.items() if blob)]
-    new_folders = {str(folder) for path in targets for folder in disk.missing_folders(path)}
+    new_folders = {
+        str(each) for path in targets for each in disk.folders_above(path) if not os.path.lexists(each)
+    }
     # The data folder is dia's even if a run was killed before it could note that.
     folders = {*plan.lock.folders, *new_folders, str(plan.places.data)}
     in_use = _folders_in_use(plan)
@@ -106,9 +108,9 @@ def _try_lock(descriptor: int) -> bool:
 def _folders_in_use(plan: Plan) -> set[str]:
     if not plan.lock.receipts:
         return set()
-    paths = [lock_path(plan.places), *(Path(os.path.realpath(config)) for config in plan.lock.rewinds)]
+    paths = [lock_path(plan.places), *(disk.real(Path(config)) for config in plan.lock.rewinds)]
     paths += [Path(owned.path) for receipt in plan.lock.receipts.values() for owned in receipt.files]
-    return {str(folder) for path in paths for folder in path.parents}
+    return {str(folder) for path in paths for folder in disk.folders_above(path)}
 
 
 def _prune(folders: set[str]) -> None:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from dia.core.errors import DiaError
 
+BACKUP = ".dia-backup"
+
 PRIVATE = stat.S_IFREG | 0o600
 PLAIN = stat.S_IFREG | 0o644
 EXECUTABLE = stat.S_IFREG | 0o755
@@ -83,5 +85,12 @@ def _create(path: Path, blob: Blob) -> None:
         os.fsync(file.fileno())
 
 
-def missing_folders(path: Path) -> list[Path]:
-    return [folder for folder in path.parents if not os.path.lexists(folder)]
+def real(path: Path) -> Path:
+    """Unlike `Path.resolve`, this does not raise on a looping link."""
+    return Path(os.path.realpath(path))
+
+
+def folders_above(path: Path) -> list[Path]:
+    """By their real names, so that a folder has one name however it was reached."""
+    folder = real(path.parent)
+    return [folder, *folder.parents]

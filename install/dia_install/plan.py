@@ -15,9 +15,11 @@ from dia_install import configs, disk, entries
 from dia_install.disk import Blob
 from dia_install.receipts import Entry, HostWrites, Lock, OwnedFile, Receipt, Rewind
 
+Action = Literal["create", "update", "delete", "back up", "restore", "set", "add", "remove", "finish"]
+
 
 class Step(TypedDict):
-    action: Literal["create", "update", "delete", "back up", "restore", "set", "add", "remove", "finish"]
+    action: Action
     path: str
     key: list[str]
     # As JSON. None for files, and for environment variables.
@@ -58,7 +60,7 @@ class Plan:
 
     def config_text(self, path: Path) -> str | None:
         try:
-            blob = self.read(_target(path))
+            blob = self.read(disk.real(path))
             return blob and blob.content.decode()
         except DiaError as error:
             raise configs.Uneditable(path, "is not a file that dia can read") from error
@@ -142,9 +144,9 @@ def write_file(plan: Plan, path: Path, blob: Blob | None) -> None:
 
 
 def write_config(plan: Plan, path: Path, text: str | None) -> None:
-    found = plan.read(_target(path))
+    found = plan.read(disk.real(path))
     mode = found.mode if found else disk.PRIVATE
-    plan.write(_target(path), None if text is None else Blob(text.encode(), mode))
+    plan.write(disk.real(path), None if text is None else Blob(text.encode(), mode))
 
 
 def make_way(plan: Plan, path: Path, why: str) -> str:
@@ -155,7 +157,7 @@ def make_way(plan: Plan, path: Path, why: str) -> str:
     return ""
 
 
-def file_step(action: Any, path: Path) -> Step:
+def file_step(action: Action, path: Path) -> Step:
     return Step(action=action, path=str(path), key=[], value=None)
 
 
@@ -199,7 +201,7 @@ def _remove_file(plan: Plan, owned: OwnedFile) -> None:
 
 
 def _back_up(plan: Plan, path: Path) -> str:
-    names = (path.with_name(f"{path.name}.dia-backup{number or ''}") for number in count())
+    names = (path.with_name(f"{path.name}{disk.BACKUP}{number or ''}") for number in count())
     backup = next(name for name in names if plan.read(name) is None)
     plan.steps.append(file_step("back up", backup))
     plan.write(backup, plan.read(path))
@@ -232,7 +234,7 @@ def _edit_config(plan: Plan, path: Path, old: Receipt, needs: Sequence[Key | Ite
         edit.rewind = entries.rewind_to(original, edit.text)
     else:
         edit.text, edit.rewind = original and configs.as_document(path, original), None
-    if edit.text != text and not _is_writable(_target(path)):
+    if edit.text != text and not _is_writable(disk.real(path)):
         raise configs.Uneditable(path, "is read-only", "Make it writable")
     edit.steps += [_entry_step("remove", entry) for entry in drop if entries.is_held(data, entry)]
     edit.steps += [_entry_step("add" if entry.is_item else "set", entry) for entry in add]
@@ -254,14 +256,10 @@ def _users_text(plan: Plan, path: Path) -> str | None:
     return entries.users_text(path, plan.config_text(path), plan.lock.entries_in(path), rewind)
 
 
-def _entry_step(action: Any, entry: Entry) -> Step:
+def _entry_step(action: Action, entry: Entry) -> Step:
     return Step(
         action=action, path=entry.path, key=entry.key, value=None if "env" in entry.key else entry.value
     )
-
-
-def _target(path: Path) -> Path:
-    return Path(os.path.realpath(path))
 
 
 def _is_writable(path: Path) -> bool:

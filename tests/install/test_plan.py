@@ -66,6 +66,14 @@ def test_undoing_removes_the_folders_that_dia_made_and_no_others(machine):
     assert set(machine.snapshot()) == {"host", "other", "other/mine"}
 
 
+def test_a_home_reached_through_a_symlink_is_left_clean_too(machine):
+    target = machine.home.rename(machine.folder / "volume")
+    machine.home.symlink_to(target)
+    machine.install(*needs_of(machine))
+    machine.undo()
+    assert list(target.iterdir()) == []
+
+
 def test_all_conflicts_are_found_before_the_first_write(machine):
     first, second = write(machine.home / "a", "mine"), write(machine.home / "b", "mine")
     before = machine.snapshot()

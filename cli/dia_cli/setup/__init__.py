@@ -1,0 +1,1 @@
+"""The commands that set hosts, kits and personas up."""

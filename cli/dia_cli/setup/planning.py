@@ -1,0 +1,121 @@
+"""What every changing set-up command shares: showing its plan, getting consent, and applying it."""
+
+import sys
+from collections.abc import Callable, Iterable
+from typing import TypedDict
+
+from dia.commands.call import Call
+
+from dia.commands.model import Output
+from dia.core.errors import DiaError
+from dia.core.text import one_line, plural
+from dia_cli.setup.places import places_of
+from dia_install import apply, drift
+from dia_install.drift import Drift
+from dia_install.plan import Plan, Step, digest, refuse_conflicts
+
+
+class Approval(TypedDict, total=False):
+    dry_run: bool
+    yes: bool
+    consent: str | None
+    force: bool
+
+
+class Report(TypedDict):
+    applied: bool
+    digest: str
+    needs_consent: bool
+    steps: list[Step]
+    runs: list[str]
+    notes: list[str]
+    skipped: list[str]
+
+
+class Verdict(TypedDict):
+    id: str
+    drift: list[Drift]
+
+
+class NoConsent(DiaError):
+    """Nobody was there to ask."""
+
+
+def carry_out(
+    call: Call,
+    draft: Callable[[Plan], object],
+    approval: Approval,
+    first: Callable[[], object] = lambda: None,
+) -> Report:
+    """Draft a plan and apply it. `first` runs once it is certain to be applied."""
+    places = places_of(call)
+    with apply.exclusive(places):
+        plan = apply.start(places, force=approval.get("force", False))
+        draft(plan)
+        refuse_conflicts(plan)
+        report = Report(
+            applied=False,
+            digest=digest(plan),
+            needs_consent=plan.needs_consent,
+            steps=plan.steps,
+            runs=plan.runs if plan.steps else [],
+            notes=plan.notes,
+            skipped=plan.skipped,
+        )
+        if not approval.get("dry_run"):
+            _get_consent(report, approval)
+            first()
+            apply.apply(plan)
+            report["applied"] = True
+    return report
+
+
+def output(report: Report, *, exit_code: int = 0) -> Output[Report]:
+    return Output(report, lambda: describe(report), exit_code=1 if report["skipped"] else exit_code)
+
+
+def describe(report: Report) -> str:
+    lines = [_describe_step(step) for step in report["steps"]]
+    lines.insert(0, ("Done:" if report["applied"] else "Plan:") if lines else "Nothing to change.")
+    if report["runs"]:
+        lines += ["Hosts will run:", *(f"  {command}" for command in report["runs"])]
+    if not report["applied"]:
+        lines.append(f"digest: {report['digest']}")
+    return as_text([*lines, *report["notes"], *report["skipped"]])
+
+
+def consent_hint(report: Report) -> str:
+    return f"To apply this plan, add --yes, or --consent {report['digest']}"
+
+
+def verdicts_output(verdicts: list[Verdict], noun: str, cure: str) -> Output[list[Verdict]]:
+    lines = [f"{each['id']}: {drift.describe(found)}" for each in verdicts for found in each["drift"]]
+    clean = f"{plural(len(verdicts), noun)}, as installed."
+    return Output(verdicts, lambda: as_text([*lines, cure] if lines else [clean]), exit_code=int(bool(lines)))
+
+
+def as_text(lines: Iterable[str]) -> str:
+    return "\n".join(map(one_line, lines))
+
+
+def _describe_step(step: Step) -> str:
+    change = " = ".join(part for part in (".".join(step["key"]), step["value"]) if part)
+    return f"  {step['action']:<8}{step['path']}{': ' + change if change else ''}"
+
+
+def _get_consent(report: Report, approval: Approval) -> None:
+    if (given := approval.get("consent")) is not None:
+        if given != report["digest"]:
+            raise DiaError(
+                "E_CONSENT",
+                "the plan no longer has that digest",
+                "Nothing was changed. See it again with --dry-run.",
+            )
+    elif report["needs_consent"] and not approval.get("yes"):
+        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+            raise NoConsent(
+                "E_CONSENT", "this plan needs your consent", f"{describe(report)}\n{consent_hint(report)}"
+            )
+        print(f"{describe(report)}\nApply this plan? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise DiaError("E_CONSENT", "the plan was declined", "Nothing was changed.")

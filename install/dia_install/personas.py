@@ -1,0 +1,212 @@
+"""Personas: versions side by side in the data folder, and the one in use rendered into its hosts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from dia.core.errors import DiaError
+from dia_adapters.needs import File, Item, Need, Places
+from dia_adapters.opencode import persona as opencode
+from dia_install import bundles, configs, hosts, kits, sources
+from dia_install.bundles import Bundle
+from dia_install.manifest import MANIFEST, bad_manifest
+from dia_install.persona_hosts import PERSONA_HOSTS, refuse_reserved
+from dia_install.plan import Plan, install, uninstall
+from dia_install.receipts import HostWrites, Lock, Receipt
+
+DEFAULT_AGENT = "default-agent"
+SWITCHES_KEPT = 5
+RESTORE = (
+    "To restore its host files: dia persona render {id} --force. Its own: dia persona update {id} --force"
+)
+
+
+def installed(lock: Lock) -> dict[str, Receipt]:
+    """For each persona, the receipt of its host files, which also says which version is in use."""
+    return lock.under("rendered/")
+
+
+def in_use(lock: Lock, id: str) -> dict[str, Any]:
+    if id not in installed(lock):
+        raise DiaError("E_NOT_FOUND", f"no persona {id!r} is installed", "See: dia persona list")
+    return installed(lock)[id].about
+
+
+def versions(lock: Lock, id: str) -> dict[str, Receipt]:
+    """Oldest first."""
+    return dict(sorted(lock.under(f"persona/{id}/").items(), key=lambda pair: pair[1].about["position"]))
+
+
+def resolve(lock: Lock, name: str) -> tuple[str, str]:
+    """The id and version that `ID[@V]` means. Without a version it is the one in use."""
+    id, _, version = name.partition("@")
+    current = in_use(lock, id)["version"]
+    if version and version not in versions(lock, id):
+        have = ", ".join(versions(lock, id))
+        raise DiaError("E_NOT_FOUND", f"{id} has no version {version!r}", f"Installed: {have}")
+    return id, version or current
+
+
+def folder_of(places: Places, id: str, version: str) -> Path:
+    return places.data / "personas" / id / version
+
+
+def stored(plan: Plan, id: str, version: str) -> Bundle:
+    origin = bundles.origin_in(versions(plan.lock, id)[version].about)
+    return bundles.read(folder_of(plan.places, id, version), "persona", origin)
+
+
+def latest(plan: Plan, id: str) -> Bundle:
+    """What the source of the version in use has now."""
+    origin = bundles.origin_in(versions(plan.lock, id)[in_use(plan.lock, id)["version"]].about)
+    persona = sources.fetch(plan.places, origin, "persona")
+    if persona.manifest.id != id:
+        raise bad_manifest(f"the source now holds {persona.manifest.id}, not {id}")
+    return persona
+
+
+def receipts_of(lock: Lock, id: str) -> list[Receipt]:
+    in_use(lock, id)
+    return [*versions(lock, id).values(), installed(lock)[id]]
+
+
+def default(lock: Lock) -> str | None:
+    return lock.receipts.get(DEFAULT_AGENT, Receipt()).about.get("id")
+
+
+def store(plan: Plan, persona: Bundle) -> str:
+    """Keep a copy, and give the version that it goes by."""
+    id, version = persona.manifest.id, persona.manifest.version
+    have = versions(plan.lock, id)
+    same = [name for name, receipt in have.items() if receipt.about["hash"] == persona.hash]
+    if same:
+        version = same[0]
+    elif version in have and persona.origin.commit:
+        # A new commit that kept its version number must not take away the way back.
+        version += f"+{persona.origin.commit[:7]}"
+    position = have[version].about["position"] if version in have else len(have)
+    about = {**persona.about(), "name": persona.manifest.name, "position": position}
+    install(plan, f"persona/{id}/{version}", persona.placed(".", folder_of(plan.places, id, version)), about)
+    return version
+
+
+def render(plan: Plan, persona: Bundle, version: str, named_hosts: Sequence[str] = ()) -> None:
+    """Write the host files of this version, which makes it the one in use, and add its kits."""
+    id = persona.manifest.id
+    old = installed(plan.lock).get(id, Receipt()).about
+    targets = _targets(plan, persona, named_hosts, old.get("hosts", []))
+    needs: list[Need] = []
+    host_writes: dict[Path, HostWrites] = {}
+    for host in targets:
+        module, entry = PERSONA_HOSTS[host], persona.placed(persona.manifest.entry[host], Path())
+        refuse_reserved(id, host)
+        try:
+            needs += module.render(plan.places, id, entry)
+        except ValueError as error:
+            raise bad_manifest(f"the {host} entry in {MANIFEST} {error}") from error
+        host_writes |= module.host_writes(plan.places, id)
+
+    switches = old.get("switches", [])
+    if old.get("version") != version:
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        switches = [*switches, {"at": now, "previous": old.get("version", ""), "version": version}]
+    about = {"version": version, "hosts": targets, "switches": switches[-SWITCHES_KEPT:]}
+    install(plan, f"rendered/{id}", _as_files(needs), about, host_writes)
+    if default(plan.lock) == id and "opencode" not in targets:
+        uninstall(plan, DEFAULT_AGENT)
+
+    own_kits = [_add_kit(plan, persona, kit) for kit in persona.manifest.kits if kit != kits.MESSAGING_KIT]
+    kits.release(plan, _as_wanter(id), keep=[*own_kits, kits.MESSAGING_KIT])
+
+
+def add_messaging(plan: Plan, id: str) -> None:
+    kits.add_messaging(plan, _skill_hosts(plan, id), _as_wanter(id))
+
+
+def remove(plan: Plan, name: str) -> None:
+    """Remove `ID`, or with `ID@V` one version that is not in use."""
+    id, version = resolve(plan.lock, name)
+    if "@" in name and len(versions(plan.lock, id)) > 1:
+        if version == in_use(plan.lock, id)["version"]:
+            raise DiaError("E_STATE", f"{name} is in use", f"First switch: dia persona use {id}@VERSION")
+        uninstall(plan, f"persona/{id}/{version}")
+        for position, receipt in enumerate(versions(plan.lock, id).values()):
+            receipt.about["position"] = position
+        return
+    unset_default(plan, id)
+    uninstall(plan, f"rendered/{id}")
+    for version in versions(plan.lock, id):
+        uninstall(plan, f"persona/{id}/{version}")
+    kits.release(plan, _as_wanter(id))
+
+
+def set_default(plan: Plan, id: str) -> None:
+    if "opencode" not in in_use(plan.lock, id)["hosts"]:
+        raise DiaError("E_STATE", f"{id} is not an opencode agent", "Add it with --host opencode.")
+    install(plan, DEFAULT_AGENT, [opencode.default_agent(plan.places, id)], {"id": id})
+    plan.needs_consent |= any(step["action"] == "set" for step in plan.steps)
+
+
+def unset_default(plan: Plan, id: str) -> None:
+    in_use(plan.lock, id)
+    if default(plan.lock) == id:
+        uninstall(plan, DEFAULT_AGENT)
+
+
+def _targets(plan: Plan, persona: Bundle, named: Sequence[str], earlier: Sequence[str]) -> list[str]:
+    supported = list(persona.manifest.entry)
+    if unknown := [host for host in supported if host not in PERSONA_HOSTS]:
+        raise bad_manifest(
+            f"{MANIFEST} names the host {unknown[0]!r}; personas are for {', '.join(PERSONA_HOSTS)}"
+        )
+    if missing := [host for host in named if host not in supported]:
+        raise bad_manifest(f"{persona.manifest.id} has no entry for {missing[0]}")
+    chosen = [*named, *earlier] or hosts.found(plan.places, plan.lock)
+    return hosts.in_order([host for host in chosen if host in supported] or supported)
+
+
+def _as_files(needs: Sequence[Need]) -> list[File]:
+    """A persona's host files are dia's whole, so a list item for one is written into it."""
+    files = {need.path: need for need in needs if isinstance(need, File)}
+    for item in (need for need in needs if isinstance(need, Item)):
+        file = files[item.path]
+        try:
+            text = configs.append(Path(file.path.name), file.content.decode(), item.key, item.value)
+        except UnicodeDecodeError as error:
+            raise bad_manifest(f"{file.path.name} is not UTF-8") from error
+        except configs.Uneditable as error:
+            raise bad_manifest(error.message) from error
+        files[item.path] = replace(file, content=text.encode())
+    return list(files.values())
+
+
+def _add_kit(plan: Plan, persona: Bundle, name: str) -> str:
+    """`name` is a folder of the persona, `git+URL`, or the id of a kit that is already installed."""
+    id = persona.manifest.id
+    for kit_id, receipt in kits.installed(plan.lock).items():
+        if name == receipt.about["source"] or (name == kit_id and not persona.placed(name, Path())):
+            kits.share(plan, kit_id, _as_wanter(id))
+            return kit_id
+    kit: Bundle | None
+    if sources.is_git(name):
+        if ":" not in name:
+            raise bad_manifest(f"the kit {name!r} in {MANIFEST} must be a full URL")
+        kit = sources.fetch(plan.places, sources.locate(name, None, plan.places.home), "kit")
+        sources.ask_consent(plan, kit.origin)
+    elif (kit := bundles.kit_within(persona, name)) is None:
+        raise DiaError("E_MANIFEST", f"{id} needs the kit {name!r}", "Add that first: dia kit add SOURCE")
+    if kit.manifest.id == kits.MESSAGING_KIT:
+        raise bad_manifest(f"a persona cannot bring its own {kits.MESSAGING_KIT}")
+    kits.add(plan, kit, _skill_hosts(plan, id), _as_wanter(id))
+    return kit.manifest.id
+
+
+def _skill_hosts(plan: Plan, id: str) -> list[str]:
+    rendered = installed(plan.lock).get(id, Receipt()).about.get("hosts", [])
+    return [*rendered, *hosts.found(plan.places, plan.lock)]
+
+
+def _as_wanter(id: str) -> str:
+    return f"persona {id}"

@@ -1,0 +1,95 @@
+"""Where a kit or persona comes from: a folder, or `git+URL`."""
+
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from dia.core.errors import DiaError
+from dia_adapters.needs import Places
+from dia_install import bundles
+from dia_install.bundles import Bundle, Origin
+from dia_install.manifest import Kind
+from dia_install.plan import Plan
+
+GIT = "git+"
+GIT_SECONDS = 120
+# No hook or helper that a repository could name is run, and its files come out as they were committed.
+GIT_SETTINGS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.autocrlf=false")
+GIT_ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
+# Set inside a git hook, where they would point these commands at the user's own repository.
+OUTER_REPOSITORY = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"}
+
+
+def is_git(source: str) -> bool:
+    return source.startswith(GIT)
+
+
+def locate(source: str, ref: str | None, cwd: Path) -> Origin:
+    """What the user typed, in a form that means the same from any folder."""
+    if not f"{cwd}{source}".isprintable():
+        raise DiaError("E_SOURCE", "the source's path has a character that cannot be printed", "Rename it.")
+    if not is_git(source):
+        if ref is not None:
+            raise DiaError("E_USAGE", "--ref needs a git+URL source")
+        return Origin(os.path.abspath(cwd / source))
+    url = source.removeprefix(GIT)
+    for name, value in (("source", url), ("ref", ref)):
+        if value is not None and (not value or value.startswith("-") or not value.isprintable()):
+            raise DiaError("E_SOURCE", f"the {name} {shown(value)!r} is empty or looks like a git option")
+    return Origin(GIT + (url if ":" in url else os.path.abspath(cwd / url)), ref or "")
+
+
+def fetch(places: Places, origin: Origin, kind: Kind) -> Bundle:
+    if not is_git(origin.source):
+        return bundles.read(Path(origin.source), kind, origin)
+    with tempfile.TemporaryDirectory(prefix="dia-") as scratch:
+        tree = Path(scratch, "tree")
+        tree.mkdir()
+        _git(places, scratch, "clone", "--quiet", "--bare", "--", origin.source.removeprefix(GIT), "git")
+        ref = origin.ref or "HEAD"
+        commit = _git(
+            places,
+            scratch,
+            *("--git-dir=git", "rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}"),
+            if_silent=f"the source has no branch, tag or commit {ref!r}",
+        )
+        _git(places, scratch, "--git-dir=git", "--work-tree=tree", "read-tree", "-u", "--reset", commit)
+        return bundles.read(tree, kind, origin._replace(commit=commit))
+
+
+def ask_consent(plan: Plan, origin: Origin) -> None:
+    if is_git(origin.source):
+        plan.needs_consent = True
+        plan.notes.append(f"Source: {shown(origin.source)} at {origin.commit}")
+
+
+def shown(text: str) -> str:
+    """`text` without the passwords and tokens that URLs can carry."""
+    return re.sub(r"(https?://)[^/@\s]+@", r"\1", text)
+
+
+def _git(places: Places, folder: str, *args: str, if_silent: str = "git failed") -> str:
+    env = {name: value for name, value in places.env.items() if name not in OUTER_REPOSITORY}
+    try:
+        done = subprocess.run(
+            ["git", *GIT_SETTINGS, *args],
+            cwd=folder,
+            env=env | GIT_ENVIRONMENT,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=GIT_SECONDS,
+        )
+    except FileNotFoundError as error:
+        raise DiaError("E_SOURCE", "git is not on the PATH", "Install git, or give a folder.") from error
+    except subprocess.TimeoutExpired as error:
+        raise DiaError(
+            "E_SOURCE", f"git took over {GIT_SECONDS} s", "Clone it, and give the folder."
+        ) from error
+    if done.returncode:
+        reason = shown(done.stderr.strip().partition("\n")[0]) or if_silent
+        raise DiaError("E_SOURCE", reason, "Check the URL and --ref.")
+    return done.stdout.strip()
