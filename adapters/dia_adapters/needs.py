@@ -81,6 +81,27 @@ class HostSetup(Protocol):
 
     def setup(self, places: Places, read_config: ReadConfig) -> Setup: ...
 
-    def check(self, places: Places, read_config: ReadConfig, program: str | None) -> list[Finding]:
+    def check(
+        self, places: Places, read_config: ReadConfig, program: str | None, version: str | None
+    ) -> list[Finding]:
         """Faults that only this host can have, once its adapter is installed."""
         ...
+
+
+def shared_skills(places: Places) -> Path:
+    return places.home / ".agents" / "skills"
+
+
+def folder_from(places: Places, variable: str, default: Path) -> Path:
+    return Path(places.env.get(variable) or default)
+
+
+def value_at(config: Any, *key: str) -> Any:
+    for part in key:
+        config = config.get(part) if isinstance(config, Mapping) else None
+    return config
+
+
+def custom_root(places: Places) -> bool:
+    """Then an agent's shell has to be told, or it would use a second store."""
+    return places.root != places.home / ".dia"

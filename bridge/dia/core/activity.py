@@ -21,6 +21,8 @@ class Activity(TypedDict):
     has_tool: bool
     # When each message was handed to the host. Nobody else gives it for a while.
     offers: dict[str, float]
+    # Counts the times that the host fetched, so that what is left is signalled anew.
+    givings: int
     # The wake that has not started a turn yet.
     wake_at: float | None
     wake_tries: int
@@ -43,6 +45,7 @@ def _fresh() -> Activity:
         "briefed": False,
         "has_tool": False,
         "offers": {},
+        "givings": 0,
         "wake_at": None,
         "wake_tries": 0,
         "wake_ids": [],

@@ -100,7 +100,26 @@ def woken(store: Store, session_id: str) -> None:
 def step(store: Store, session_id: str) -> Notice:
     """Between tool calls."""
     with activity.editing(store, session_id) as state:
-        return offers.give(store, session_id, state)
+        notice = offers.give(store, session_id, state)
+    # What did not fit, or was held back, needs a new signal.
+    _look_again(store, session_id)
+    return notice
+
+
+def briefing(store: Store, session_id: str) -> Notice:
+    """For a host that takes context when a session starts, resumes or was compacted.
+
+    Unless a turn is running, new mail is left for the prompt or the wake that starts one.
+    """
+    with activity.editing(store, session_id) as state:
+        state["briefed"], state["warned"] = False, []
+        return offers.give(store, session_id, state, with_mail=state["state"] == "busy")
+
+
+def expect_watcher(store: Store, session_id: str) -> None:
+    """A watcher that exits in order to wake still counts as there."""
+    with activity.editing(store, session_id) as state:
+        state["expected_until"] = store.now() + WATCHER_START_SECONDS
 
 
 def delivered(store: Store, session_id: str, message_ids: Sequence[str]) -> None:

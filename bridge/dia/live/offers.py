@@ -75,13 +75,13 @@ def notice(store: Store, session_id: str, state: Activity, new: Sequence[Message
     return notices.compose(notices.primer(addresses.short(me), state["has_tool"]), lines, new, address_of)
 
 
-def give(store: Store, session_id: str, state: Activity) -> Notice:
+def give(store: Store, session_id: str, state: Activity, *, with_mail: bool = True) -> Notice:
     """For text that goes straight into a running turn. Hold the delivery lock."""
     if not is_enabled(store):
         return Notice()
-    given = notice(
-        store, session_id, state, offerable(store, session_id, state, mailbox.inbox(store, session_id))
-    )
+    new = offerable(store, session_id, state, mailbox.inbox(store, session_id)) if with_mail else []
+    given = notice(store, session_id, state, new)
     hold_back(store, state, given.ids)
     state["briefed"], state["reminders"] = True, []
+    state["givings"] += 1
     return given

@@ -69,7 +69,7 @@ class Watcher:
                 attached.lock = lock or presence.hold(store, arrival.session_id, wakes=wakes, patience=0.05)
             self._listen(store, layout.DUE)
             self._listen(store, layout.inbox(arrival.session_id))
-        self.look_again(arrival.session_id)
+        self._bell.ring(store.path(layout.inbox(arrival.session_id)))
 
     def detach(self, session_id: str) -> None:
         """The session ends, unless another watcher has it too."""
@@ -85,13 +85,6 @@ class Watcher:
 
     def sessions(self) -> list[str]:
         return list(self._attached)
-
-    def look_again(self, session_id: str) -> None:
-        """What is still waiting is signalled anew."""
-        with self._lock:
-            if attached := self._attached.get(session_id):
-                attached.announced = None
-                self._bell.ring(self._open_store().path(layout.inbox(session_id)))
 
     def stop(self) -> None:
         self._is_stopping = True
@@ -109,7 +102,7 @@ class Watcher:
             names = {os.path.basename(folder) for folder in rung}
             for session_id, attached in list(self._attached.items()):
                 if is_slow_look or session_id in names or now >= (attached.look_at or now + 1):
-                    self._guarded(self._look, store, attached, is_slow_look)
+                    self._guarded(self._look, store, attached)
             if is_slow_look or layout.DUE[-1] in names or now >= (self._next_deadline or now + 1):
                 self._guarded(self._keep_up, store)
             if is_slow_look:
@@ -169,7 +162,7 @@ class Watcher:
                 moments.start(store, attached.arrival)
         return attached.lock is not None
 
-    def _look(self, store: Store, attached: _Attached, is_slow_look: bool) -> None:
+    def _look(self, store: Store, attached: _Attached) -> None:
         session_id = attached.arrival.session_id
         with self._lock:
             attached.look_at = None
@@ -182,8 +175,6 @@ class Watcher:
                     return
                 # Another watcher ended it on its way out, just as this one came.
                 moments.start(store, attached.arrival)
-            if is_slow_look:
-                attached.announced = None
             mail = self._new_mail(store, attached)
             is_due = state and (state["reminders"] or (state["state"] == "busy" and not state["briefed"]))
             if (mail or is_due) and offers.is_enabled(store):
@@ -202,7 +193,7 @@ class Watcher:
         is_waking = offers.is_fresh(store, state["wake_at"])
         if len(new) == len(mail) and not is_waking:
             attached.look_at = None
-        waiting = ([message["id"] for message in new], is_busy, state["briefed"])
+        waiting = ([message["id"] for message in new], is_busy, state["briefed"], state["givings"])
         if (new or (is_busy and not state["briefed"])) and not is_waking and waiting != attached.announced:
             attached.announced = waiting
             self._signal(Signal(session_id, offers.notice(store, session_id, state, new), False, is_busy))

@@ -26,7 +26,7 @@ _PLAIN: dict[str, Callable[[Store, str], Notice | None]] = {
     "interrupted": moments.interrupted,
     "compacted": moments.compacted,
 }
-_OTHERS = ("attach", "detach", "delivered", "title", "subagent", "file")
+_OTHERS = ("attach", "detach", "delivered", "title", "subagent", "file", "cancel")
 
 
 class _About(TypedDict):
@@ -99,7 +99,9 @@ class Host:
                     store, who.session_id, file["cwd"], file["paths"], edited=file["edited"], by=by
                 )
             )
-        if who.is_subagent:
+        if command == "cancel":
+            self._cancel_waits(who.session_id)
+        if who.is_subagent or command == "cancel":
             return Notice()
         if command == "attach":
             given = protocol.params(request, _Attach)
@@ -118,8 +120,5 @@ class Host:
         else:
             if command == "interrupted":
                 self._cancel_waits(session_id)
-            notice = _PLAIN[command](store, session_id)
-            if notice is not None:
-                self._watcher.look_again(session_id)
-                return notice
+            return _PLAIN[command](store, session_id) or Notice()
         return Notice()

@@ -1,0 +1,84 @@
+"""Codex's hook events, as moments of the delivery policy.
+
+`codex queue` and Stop speak with the user's authority, so they carry only a fixed notice.
+"""
+
+import os
+import re
+
+from dia.core import identity, presence, sessions
+from dia.live import moments, notices
+from dia.live.moments import Arrival
+from dia.live.notices import Notice
+from dia_adapters import hooking
+from dia_adapters.hooking import Hook, Waker
+
+WATCHER_BLOCKS = False
+
+
+def arrival(hook: Hook) -> Arrival:
+    # The hook's parent is a service that all sessions share, so its pid tells nothing.
+    return hook.arrival()
+
+
+def patched_paths(patch: object) -> list[str]:
+    pattern = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
+    return [path.strip() for path in re.findall(pattern, patch)] if isinstance(patch, str) else []
+
+
+def waker(hook: Hook) -> Waker | None:
+    import subprocess
+    import threading
+
+    try:
+        parent = subprocess.run(
+            ["ps", "-ww", "-o", "args=", "-p", str(os.getppid())], capture_output=True
+        ).stdout
+    except OSError:
+        parent = b""
+    # Its own program is sure to match the service, and starts without Node.
+    host = re.match(r"(/.*?/codex)(?: (.*))?$", os.fsdecode(parent).strip(), re.DOTALL)
+    program, words = (host[1], (host[2] or "").split()) if host else ("codex", [])
+    if "app-server" not in words and {"exec", "e"} & set(words[:8]):
+        return None
+
+    def wake(notice: Notice) -> None:
+        command = [program, "queue", "--thread", hook.payload["session_id"], "--message", notice.text]
+        quiet = subprocess.DEVNULL
+        threading.Thread(
+            target=subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet).wait
+        ).start()
+
+    return Waker(wake, fixed=True, exits=False)
+
+
+def _stop(hook: Hook) -> None:
+    # A wake brings the mail along as hook context. An extended turn could only point to it.
+    if presence.has_watcher(hook.store, hook.session_id, wakes=True):
+        moments.idle(hook.store, hook.session_id)
+    elif text := moments.turn_ending(hook.store, hook.session_id, fixed=True).text:
+        hook.answer({"decision": "block", "reason": text})
+
+
+def handle(hook: Hook) -> None:
+    store, session_id, payload = hook.store, hook.session_id, hook.payload
+    match hook.event:
+        case "PreToolUse":
+            hooking.files_touched(hook, patched_paths(hooking.tool_input(hook, "command")), edited=True)
+        case "SubagentStart" if payload["agent_id"]:
+            identity.record_subagent(store, sessions.safe_id(payload["agent_id"]), session_id)
+        # A subagent's events carry its parent's id.
+        case _ if payload["agent_id"]:
+            pass
+        case "SessionStart":
+            hooking.session_started(hook, arrival(hook))
+        case "UserPromptSubmit":
+            hooking.prompted(hook, arrival(hook), by_person=payload["prompt"] != notices.FIXED_WAKE)
+        case "PostToolUse":
+            hooking.between_tools(hook)
+        case "Stop":
+            _stop(hook)
+        case "Interrupt":
+            moments.interrupted(store, session_id)
+        case "SessionEnd":
+            moments.end(store, session_id)

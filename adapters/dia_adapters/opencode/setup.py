@@ -1,0 +1,38 @@
+"""What opencode needs installed. The same files serve both of its lines."""
+
+from pathlib import Path
+
+from dia_adapters.needs import File, Finding, Places, ReadConfig, Setup, folder_from, shared_skills
+from dia_adapters.plugin_files import bridge_command, plugin_files
+
+PROGRAMS: tuple[str, ...] = ("opencode", "opencode2")
+TESTED_VERSIONS: tuple[str, ...] = ("1.19.5", "2.2.5")
+
+OFFLINE = "With any plugin, opencode 1 stalls for about 75 s when it is started offline"
+OFFLINE_CURE = "Start it once online, or set npm_config_offline=true."
+
+skills_folder = shared_skills
+
+
+def config_folder(places: Places) -> Path:
+    default = folder_from(places, "XDG_CONFIG_HOME", places.home / ".config") / "opencode"
+    return folder_from(places, "OPENCODE_CONFIG_DIR", default)
+
+
+def setup(places: Places, read_config: ReadConfig) -> Setup:
+    plugins = config_folder(places) / "plugins"
+    entries = [
+        File(plugins / "dia" / "tui.js", b'export { default } from "./opencode/terminal.mjs";\n'),
+        File(plugins / "dia.js", b'export { default } from "./dia/opencode/server.mjs";\n'),
+    ]
+    todo = ["Restart any opencode that is running.", f"{OFFLINE}. {OFFLINE_CURE}"]
+    return Setup(
+        [*plugin_files(places, plugins / "dia", "opencode"), *entries], [bridge_command(places)], todo
+    )
+
+
+def check(places: Places, read_config: ReadConfig, program: str | None, version: str | None) -> list[Finding]:
+    has_fetched = (config_folder(places) / "node_modules").is_dir()
+    if (version or "").startswith("1.") and not has_fetched and not places.env.get("npm_config_offline"):
+        return [Finding(OFFLINE, OFFLINE_CURE)]
+    return []

@@ -1,0 +1,45 @@
+// opencode 2's terminal side. It lives exactly as long as the person's TUI, so it alone wakes sessions.
+import { randomUUID } from "node:crypto";
+import { Bridge, guarded, isSilenced } from "../client.mjs";
+import { titleOf } from "./v1.mjs";
+import { forward } from "./v2.mjs";
+
+// Nothing announces that the TUI shows another session.
+const ROUTE_CHECK_MS = 500;
+
+export default {
+  id: "dia-terminal",
+  /** @param {any} context */
+  setup(context) {
+    if (isSilenced()) return undefined;
+    const wakes = new Set();
+    const bridge = new Bridge("opencode", (sessionID, { text, summary }) => {
+      const id = `msg_dia${randomUUID().replaceAll("-", "")}`;
+      wakes.add(id);
+      return context.client.session.synthetic({ sessionID, id, text, description: summary });
+    });
+
+    const attachShown = guarded(() => {
+      const { type, sessionID } = context.ui.router.current();
+      const info = type === "session" && !bridge.sessions.has(sessionID) && context.data.session.get(sessionID);
+      if (!info || info.parentID) return;
+      const busy = context.data.session.status(sessionID) === "running";
+      bridge.attach(sessionID, { cwd: info.location.directory, title: titleOf(info), busy });
+    });
+
+    const timer = setInterval(attachShown, ROUTE_CHECK_MS);
+    const stopListening = context.data.listen(
+      guarded(({ details: event }) => {
+        if (event.type !== "session.deleted") attachShown();
+        if (event.type === "session.inbox.delivered" && wakes.delete(event.data.inboxID)) {
+          bridge.report(event.data.sessionID, "woken");
+        } else if (event.type !== "session.compaction.ended") forward(bridge, event);
+      }),
+    );
+    return () => {
+      clearInterval(timer);
+      stopListening();
+      bridge.close();
+    };
+  },
+};

@@ -1,0 +1,127 @@
+// opencode 1: one plugin, in the process that runs the sessions.
+import { Bridge, guarded, shared } from "../client.mjs";
+import { identityVariables, root, tool } from "../settings.mjs";
+
+const FILE_TOOLS = ["read", "write", "edit", "apply_patch"];
+const TURN_START_MS = 5000;
+
+/**
+ * The sessions of every folder, with what a wake has to repeat.
+ * @type {Map<string, {client: any, info: any, wakeText?: string, isRunning?: boolean}>}
+ */
+const known = new Map();
+
+/** @type {(id: string, notice: import("../client.mjs").Notice) => Promise<void>} */
+async function wake(id, { text, summary }) {
+  const session = known.get(id);
+  if (!session) return;
+  session.wakeText = text;
+  // Without these, opencode leaves plan mode and drops the model's variant.
+  const { agent, model } = session.info;
+  const chosen = model && { model: { providerID: model.providerID, modelID: model.id }, variant: model.variant };
+  const parts = [
+    { type: "text", text: summary, ignored: true },
+    { type: "text", text, synthetic: true },
+  ];
+  await session.client.session.promptAsync({ path: { id }, body: { agent, ...chosen, parts } });
+}
+
+/** @param {{client: any, directory: string}} context */
+export async function server({ client, directory }) {
+  // `opencode run` exits as soon as its session is idle.
+  const isOneShot = process.argv.slice(2).find((word) => !word.startsWith("-")) === "run";
+  const { bridge, release } = shared("opencode", () => new Bridge("opencode", isOneShot ? undefined : wake));
+
+  /** @type {(info: any, busy: boolean) => void} */
+  function meet(info, busy) {
+    known.set(info.id, { client, info });
+    if (info.parentID) bridge.tell("subagent", info.id, { parent: info.parentID });
+    else bridge.attach(info.id, { cwd: info.directory ?? directory, title: titleOf(info), busy });
+  }
+
+  /** @param {string} id */
+  function forget(id) {
+    known.delete(id);
+    bridge.detach(id);
+  }
+
+  /** @param {{type: string, properties: any}} event */
+  function onEvent({ type, properties: { sessionID, info, status, error } }) {
+    const id = sessionID ?? info?.id;
+    const session = known.get(id);
+    if (type === "session.created" && !session) meet(info, false);
+    else if (!session) return;
+    else if (type === "session.deleted") forget(id);
+    else if (type === "session.compacted") bridge.report(id, "compacted");
+    else if (type === "session.error" && error?.name === "MessageAbortedError") bridge.report(id, "interrupted");
+    else if (type === "message.updated" && info.error?.name === "MessageAbortedError" && session.isRunning) {
+      bridge.report(id, "interrupted");
+    } else if (type === "session.status") {
+      session.isRunning = status.type !== "idle";
+      bridge.report(id, session.isRunning ? "busy" : "idle");
+    } else if (type === "session.updated") {
+      session.info = info;
+      bridge.retitle(id, titleOf(info) ?? "");
+    }
+  }
+
+  /** @type {(input: any, output: any) => Promise<void>} */
+  async function onMessage({ sessionID: id }, { message, parts }) {
+    // A resumed session sends no event.
+    if (!known.has(id)) meet((await client.session.get({ path: { id } })).data, true);
+    // A message that asks for no reply starts no turn.
+    setTimeout(() => known.get(id)?.isRunning || bridge.report(id, "idle"), TURN_START_MS).unref();
+    const isWake = (/** @type {any} */ part) => part.synthetic && part.text === known.get(id)?.wakeText;
+    if (parts.some(isWake)) return bridge.report(id, "woken");
+    const isPersons = parts.some((/** @type {any} */ part) => !part.synthetic);
+    const notice = await bridge.fetch(id, isPersons ? "prompt" : "step");
+    if (!notice) return;
+    const part = { id: `${parts.at(-1).id}dia`, sessionID: id, messageID: message.id };
+    parts.push({ ...part, type: "text", text: notice.text, synthetic: true });
+    bridge.delivered(id, notice);
+  }
+
+  /** @type {(input: any, output: any) => Promise<void>} */
+  async function afterTool({ tool: name, sessionID: id, args }, result) {
+    /** @param {string} text */
+    const append = (text) => {
+      // An MCP tool's result is a list of contents.
+      if (Array.isArray(result.content)) result.content.push({ type: "text", text });
+      else result.output = `${result.output ?? ""}\n\n${text}`;
+    };
+    if (FILE_TOOLS.includes(name)) {
+      const patched = (result.metadata?.files ?? []).flatMap((/** @type {any} */ f) => [f.filePath, f.movePath]);
+      const warning = await bridge.fileWarning(id, directory, [args?.filePath, ...patched], name !== "read");
+      if (warning) append(warning);
+    }
+    const notice = await bridge.fetch(id, "step");
+    if (!notice) return;
+    append(notice.text);
+    bridge.delivered(id, notice);
+  }
+
+  return {
+    event: guarded(({ event }) => onEvent(event)),
+    "chat.message": guarded(onMessage),
+    "tool.execute.after": guarded(afterTool),
+    "shell.env": guarded(({ sessionID }, { env }) => {
+      for (const variable of identityVariables) if (process.env[variable]) env[variable] = "";
+      Object.assign(env, { DIA_ROOT: root }, sessionID && { OPENCODE_SESSION_ID: sessionID });
+    }),
+    tool: {
+      [tool.name]: {
+        description: tool.description,
+        args: tool.parameters.properties,
+        /** @type {(input: any, context: any) => Promise<string>} */
+        execute: (input, { sessionID, abort }) => bridge.run(sessionID, directory, input?.args, abort),
+      },
+    },
+    dispose: guarded(() => {
+      for (const [id, session] of known) if (session.client === client) forget(id);
+      release();
+    }),
+  };
+}
+
+/** @type {(info: any) => string | undefined} */
+export const titleOf = (info) => (/^New session - \d/.test(info.title ?? "") ? undefined : info.title);

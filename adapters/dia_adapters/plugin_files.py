@@ -1,0 +1,34 @@
+"""The files of a JavaScript plugin. They are installed as they lie here, with their settings beside them."""
+
+from importlib import resources
+from pathlib import Path
+from shlex import quote
+
+import orjson
+
+from dia.commands import tool
+from dia.core.identity import OWN_VARIABLE
+from dia_adapters import HOSTS
+from dia_adapters.launcher import launcher_path
+from dia_adapters.needs import File, Places
+
+
+def plugin_files(places: Places, folder: Path, host: str) -> list[File]:
+    settings = {
+        "launcher": str(launcher_path(places)),
+        "root": str(places.root),
+        "identityVariables": [OWN_VARIABLE, *(each.variable for each in HOSTS.values())],
+        "tool": {"name": tool.NAME, "description": tool.DESCRIPTION, "parameters": tool.PARAMETERS},
+    }
+    lines = [f"export const {name} = {orjson.dumps(value).decode()};\n" for name, value in settings.items()]
+    package = resources.files("dia_adapters")
+    modules = sorted(entry.name for entry in (package / host).iterdir() if entry.name.endswith(".mjs"))
+    return [
+        File(folder / "settings.mjs", "".join(lines).encode()),
+        File(folder / "client.mjs", (package / "client.mjs").read_bytes()),
+        *(File(folder / host / name, (package / host / name).read_bytes()) for name in modules),
+    ]
+
+
+def bridge_command(places: Places) -> str:
+    return f"{quote(str(launcher_path(places)))} serve --stdio"

@@ -1,0 +1,6 @@
+// `dia collab enable` writes settings.mjs beside the plugins.
+export const launcher: string;
+export const root: string;
+/** Every variable that can name a session. */
+export const identityVariables: string[];
+export const tool: { name: string; description: string; parameters: { properties: object } };

@@ -1,0 +1,78 @@
+"""`dia hook HOST` and `dia watcher HOST`. Whatever goes wrong, they end quietly and with 0."""
+
+import gc
+import os
+import signal
+from collections.abc import Callable
+from importlib import import_module
+from typing import NoReturn
+
+import orjson
+
+from dia.core import recovery
+from dia.core.errors import DiaError, describe
+from dia.core.shapes import conform
+from dia.core.store import Store, root_from
+from dia_adapters.hooking import Hook, HookAdapter, Payload
+from dia_cli import process
+
+# With Python's start-up, this keeps a host waiting for under 2 s.
+TIME_LIMIT = 1.5
+LOCK_PATIENCE = 1.0
+PAYLOAD_LIMIT = 64 << 20
+
+
+def _give_up(*_: object) -> NoReturn:
+    process.log("a hook ran out of time")
+    os._exit(0)
+
+
+def _hook(host: str) -> Hook:
+    try:
+        payload = conform(orjson.loads(process.read_stdin(PAYLOAD_LIMIT)), Payload)
+    except ValueError as error:
+        raise DiaError("E_HOOK", f"{host} sent a payload that dia cannot read: {error}") from None
+    store = Store(root_from(os.environ), patience=LOCK_PATIENCE)
+    inherited = process.inherited()
+    return Hook(
+        host, store, payload, os.environ, inherited, lambda out: process.write(orjson.dumps(out).decode())
+    )
+
+
+def _failing_open(host: str, work: Callable[[HookAdapter, Hook], int]) -> int:
+    if os.environ.get("DIA_MSG") == "0":
+        return 0
+    signal.signal(signal.SIGALRM, _give_up)
+    signal.setitimer(signal.ITIMER_REAL, TIME_LIMIT)
+    try:
+        return work(import_module(f"dia_adapters.{host}.hooks"), _hook(host))
+    except Exception as error:
+        process.log(describe(error))
+        return 0
+
+
+def hook(host: str) -> int:
+    def work(adapter: HookAdapter, run: Hook) -> int:
+        recovery.finish_interrupted(run.store)
+        adapter.handle(run)
+        for note in run.store.notes:
+            process.log(note)
+        return 0
+
+    return _failing_open(host, work)
+
+
+def watcher(host: str, *, quiet: bool) -> int:
+    """A `quiet` watcher holds presence and makes cues for a session that cannot be woken."""
+
+    def work(adapter: HookAdapter, run: Hook) -> int:
+        from dia_adapters import hook_watcher
+
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        gc.enable()
+        waker = adapter.waker(run)
+        if run.payload["agent_id"] or (waker is None and adapter.WATCHER_BLOCKS and not quiet):
+            return 0
+        return hook_watcher.watch(run, adapter.arrival(run), waker, process.log)
+
+    return _failing_open(host, work)
