@@ -1,0 +1,109 @@
+"""Installing dia outside the checkout. These tests use pip, and so its package index."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.install.scratch import write
+
+CHECKOUT = Path(__file__).parents[2]
+SHIPPED = ("pyproject.toml", "README.md", "LICENSE", "bridge", "adapters", "install", "cli", "kits")
+NETWORK_SETTINGS = ("PIP_", "SSL_", "REQUESTS_", "HTTP_", "HTTPS_", "NO_PROXY")
+
+
+@pytest.fixture(scope="module")
+def pip_settings():
+    """How pip is set up here, as variables, since the scratch home folder has no pip.conf."""
+
+    def pip(*args):
+        return subprocess.run([sys.executable, "-m", "pip", *args], capture_output=True, text=True).stdout
+
+    settings = {
+        name: value for name, value in os.environ.items() if name.upper().startswith(NETWORK_SETTINGS)
+    }
+    for line in pip("config", "list").splitlines():
+        name, _, value = line.partition("=")
+        if name.startswith("global."):
+            settings.setdefault(
+                "PIP_" + name.removeprefix("global.").upper().replace("-", "_"), value.strip("'")
+            )
+    return {"PIP_CACHE_DIR": pip("cache", "dir").strip(), **settings, "PIP_COMPILE": "0"}
+
+
+@pytest.fixture
+def source(machine, pip_settings):
+    """A copy of the checkout, on a machine that has pip and the usual tools but no dia."""
+    (machine.bin / "dia").unlink()
+    for tool in ("dirname", "ls", "ln", "mkdir", "readlink", "realpath", "uname"):
+        (machine.bin / tool).symlink_to(shutil.which(tool))
+    machine.env |= pip_settings | {"PYTHON": sys.executable}
+    folder = machine.folder / "a checkout"
+    folder.mkdir()
+    for name in SHIPPED:
+        if (CHECKOUT / name).is_dir():
+            shutil.copytree(CHECKOUT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+        else:
+            shutil.copy(CHECKOUT / name, folder)
+    return folder
+
+
+def assert_works(machine, dia):
+    assert "overlap" in machine.run("demo", program=dia).stdout
+    machine.with_hosts().run("collab", "enable", "--yes", program=dia)
+    assert {each["state"] for each in machine.json("collab", "status", program=dia)["hosts"]} == {"installed"}
+    assert (machine.home / ".agents/skills/dia-msg/SKILL.md").is_file()
+    assert str(CHECKOUT).encode() not in (machine.data / "bin/dia").read_bytes()
+    machine.run("--version", program=machine.data / "bin/dia")
+
+
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_an_installed_package_works_without_its_source(machine, source, route):
+    def pip(*args):
+        machine.run("-m", "pip", *args, program=sys.executable)
+
+    venv = machine.folder / "venv"
+    machine.run("-m", "venv", "--without-pip", venv, program=sys.executable)
+    if route == "wheel":
+        pip("wheel", "--no-deps", "--wheel-dir", "dist", source)
+        (package,) = machine.folder.glob("dist/*.whl")
+    else:
+        machine.commit(source)
+        package = f"git+{source.as_uri()}"
+    pip("--python", venv / "bin/python", "install", package)
+    shutil.rmtree(source)
+    assert_works(machine, venv / "bin/dia")
+
+
+def test_the_install_script(machine, source):
+    script, link = source / "install/install.sh", machine.home / ".local/bin/dia"
+    other = write(link, "#!/bin/sh\necho a diagram editor\n")
+
+    first = machine.run(program=script).stdout
+    assert f"{other} is another program" in first
+    assert "dia collab enable" in first
+    assert "diagram" in other.read_text()
+    assert not machine.data.exists()
+
+    other.unlink()
+    machine.with_hosts("dsh").env["PATH"] += f":{link.parent}"
+    assert "Apply this plan?" in machine.at_terminal(program=script, answer="y")
+    assert (machine.home / ".dsh/cordis.patch.yml").is_file()
+    shutil.rmtree(source)
+    assert_works(machine, link)
+    machine.run("-c", "import mcp, textual", program=link.resolve().with_name("python"))
+
+
+def test_the_install_script_names_a_missing_python(machine, source):
+    assert "Python 3.11" in machine.run(program=source / "install/install.sh", code=1, PYTHON="none").stderr
+    assert machine.snapshot() == {}
+
+
+def test_the_install_script_leaves_a_folder_with_other_files_alone(machine, source):
+    mine = write(machine.home / "mine/notes", "mine")
+    done = machine.run(program=source / "install/install.sh", code=1, DIA_VENV=str(mine.parent))
+    assert "holds other files" in done.stderr
+    assert list(mine.parent.iterdir()) == [mine]
