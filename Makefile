@@ -1,20 +1,31 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Without cached bytecode, every dia process that a test starts compiles itself first.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test test-hosts lint format
+.PHONY: test test-hosts soak bench lint format
 
 test: .venv/ready
-	$(BIN)/pytest -q -n 2 --ignore tests/hosts
+	$(BIN)/pytest -q -n 2 --ignore tests/hosts --ignore tests/soak
 
 test-hosts: .venv/ready
 	sh tests/hosts/install.sh
 	$(BIN)/pytest -q tests/hosts
 
-lint: .venv/ready
+soak: .venv/ready
+	DIA_SOAK=1 $(BIN)/pytest -q -s --timeout 3600 tests/faults tests/soak
+
+bench: .venv/ready
+	sh tests/hosts/install.sh
+	sh benchmarks/install.sh
+	$(BIN)/python -m benchmarks $(ROWS)
+
+lint: .venv/ready adapters/node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	adapters/node_modules/.bin/tsc -p adapters
 
 format: .venv/ready
 	$(BIN)/ruff check --fix-only .
@@ -23,4 +34,8 @@ format: .venv/ready
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e '.[dev]'
+	touch $@
+
+adapters/node_modules: adapters/package.json
+	cd adapters && npm install --silent --no-package-lock --no-audit --no-fund
 	touch $@

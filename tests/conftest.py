@@ -1,8 +1,27 @@
 import pytest
 
+from tests.bridges import Bridge
 from tests.support import Machine
 
 
 @pytest.fixture
 def machine(tmp_path):
     return Machine(tmp_path)
+
+
+@pytest.fixture
+def start_bridge(machine):
+    started = []
+
+    def start(**options):
+        started.append(Bridge(machine, **options))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.close()
+
+
+@pytest.fixture
+def bridge(start_bridge):
+    return start_bridge()

@@ -29,8 +29,8 @@ class Stage:
         self.store = Store(root)
         self.watches = Watches()
         self._signals: queue.Queue[Signal] = queue.Queue()
-        self._problems: list[str] = []
-        self.watcher = Watcher(lambda: Store(root), self.watches, self._signals.put, self._problems.append)
+        self.problems: list[str] = []
+        self.watcher = Watcher(lambda: Store(root), self.watches, self._signals.put, self.problems.append)
 
     def enter(self, session_id: str, cwd: str) -> None:
         arrival = Arrival(session_id, "scratch", cwd)
@@ -43,7 +43,7 @@ class Stage:
             while not (signal := self._signals.get(timeout=PATIENCE)).wake:
                 pass
         except queue.Empty:
-            problem = "; ".join(self._problems) or f"the watcher saw no mail within {PATIENCE} s"
+            problem = "; ".join(self.problems) or f"the watcher saw no mail within {PATIENCE} s"
             raise DiaError("E_WATCH", problem, "The store has to be on a local file system.") from None
         return signal
 
