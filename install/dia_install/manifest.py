@@ -9,6 +9,7 @@ from typing import Any, Literal
 import orjson
 
 from dia.core.errors import DiaError
+from dia.core.text import shorten
 
 MANIFEST = "dia.json"
 ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
@@ -47,7 +48,7 @@ def parse(content: bytes, kind: Kind) -> Manifest:
     def field(name: str, rule: str, is_valid: Callable[[Any], object], default: Any = None) -> Any:
         value = default if data.get(name) is None else data[name]
         if not is_valid(value):
-            raise bad_manifest(f'"{name}" in {MANIFEST} must be {rule}')
+            raise bad_manifest(f'"{name}" in {MANIFEST} must be {rule}, not {shorten(_json(value), 60)}')
         return value
 
     if field("schema", "the number 1", lambda value: type(value) is int and value > 0) > 1:
@@ -55,12 +56,12 @@ def parse(content: bytes, kind: Kind) -> Manifest:
     field("kind", f'"{kind}" for this command', lambda value: value == kind)
     id = field("id", ID_RULE, _matching(ID))
     version = field("version", 'text such as "1.0.0"', _matching(VERSION))
-    name = field("name", "text", lambda value: isinstance(value, str), id)
+    name = field("name", "text", lambda value: isinstance(value, str), id).strip() or id
     if kind == "kit":
         skills = field("skills", "a list of folders", lambda value: value and _is_texts(value))
         return Manifest(id, version, name, [inside(skill) for skill in skills], {}, [], False)
 
-    entry = field("entry", "a path for each host", lambda value: _is_table(value, str) and value)
+    entry = field("entry", "a path for each host", lambda value: _is_paths(value) and value)
     hosts = field(
         "hosts",
         'a list of hosts that each have an "entry"',
@@ -86,6 +87,10 @@ def inside(path: str) -> str:
     return str(plain)
 
 
+def _json(value: Any) -> str:
+    return "missing" if value is None else orjson.dumps(value).decode()
+
+
 def _matching(pattern: re.Pattern[str]) -> Callable[[Any], object]:
     return lambda value: isinstance(value, str) and pattern.fullmatch(value)
 
@@ -94,5 +99,5 @@ def _is_texts(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(each, str) for each in value)
 
 
-def _is_table(value: Any, kind: type) -> bool:
-    return isinstance(value, dict) and all(isinstance(each, kind) for each in value.values())
+def _is_paths(value: Any) -> bool:
+    return isinstance(value, dict) and _is_texts(list(value.values()))

@@ -199,3 +199,5 @@ def test_a_c_locale_gives_the_same_plan(machine):
     write(machine.with_hosts().home / CODEX, "# café\n")
     plan = machine.json("collab", "enable", "--dry-run", LC_ALL="C.UTF-8")
     assert machine.json("collab", "enable", "--dry-run", LC_ALL="C") == plan
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "UTF-8 locale" in machine.refusal("collab", "enable", "--yes", **ascii_only)["hint"]

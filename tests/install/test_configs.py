@@ -257,6 +257,8 @@ def test_the_receipt_holds_no_copy_of_a_secret(machine):
         ("a.toml", "a = \n", "line 1"),
         ("list.yml", "[]\n- id: hunter2\n", "line 2"),
         ("list.yml", "- !!bool maybe\n", "YAML forbids"),
+        ("list.yml", "- id: hunter2\n  id: hunter2\n", "duplicate key"),
+        ("list.yml", "- a:\n\tb: 1\n", "cannot start any token at line 2"),
         ("list.yml", "id: a\n", "no list at the top"),
     ],
 )

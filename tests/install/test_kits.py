@@ -118,7 +118,7 @@ def test_a_token_in_a_url_is_not_shown():
     [
         ({"schema": 2}, "newer schema"),
         ({"schema": "1"}, '"schema"'),
-        ({"kind": "persona"}, '"kind"'),
+        ({"kind": "Kit"}, '"kind".* not "Kit"'),
         ({"id": "../up"}, '"id"'),
         ({"id": "tools\n"}, '"id"'),
         ({"version": "../1"}, '"version"'),

@@ -1,19 +1,21 @@
 """Where things are, from this process's environment."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
 import platformdirs
-from dia.commands.call import Call
 
+from dia.commands.call import Call
+from dia.core.errors import DiaError
 from dia_adapters.needs import Places
 from dia_install import apply
 from dia_install.plan import Plan
 
 
 def places_of(call: Call) -> Places:
-    return Places(
+    places = Places(
         home=Path.home(),
         data=platformdirs.user_data_path("dia"),
         root=Path(call.store.root),
@@ -21,6 +23,11 @@ def places_of(call: Call) -> Places:
         python=Path(sys.executable),
         env=dict(os.environ),
     )
+    # Such a path could not be written into a host's config.
+    if re.search("[\ud800-\udfff]", f"{places.home}{places.data}{places.root}{places.python}"):
+        problem = "the path of HOME, DIA_ROOT or dia itself is not text in this locale"
+        raise DiaError("E_ENCODING", problem, "Use a UTF-8 locale, or set PYTHONUTF8=1.")
+    return places
 
 
 def survey(call: Call) -> Plan:

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable
 from typing import TypedDict
 
 from dia.commands.call import Call
-
 from dia.commands.model import Output
 from dia.core.errors import DiaError
-from dia.core.text import one_line, plural
+from dia.core.text import plural, printable
 from dia_cli.setup.places import places_of
 from dia_install import apply, drift
 from dia_install.drift import Drift
@@ -58,7 +57,7 @@ def carry_out(
             digest=digest(plan),
             needs_consent=plan.needs_consent,
             steps=plan.steps,
-            runs=plan.runs if plan.steps else [],
+            runs=list(dict.fromkeys(plan.runs)) if plan.steps else [],
             notes=plan.notes,
             skipped=plan.skipped,
         )
@@ -95,11 +94,12 @@ def verdicts_output(verdicts: list[Verdict], noun: str, cure: str) -> Output[lis
 
 
 def as_text(lines: Iterable[str]) -> str:
-    return "\n".join(map(one_line, lines))
+    return "\n".join(printable(line).replace("\n", " ") for line in lines)
 
 
 def _describe_step(step: Step) -> str:
-    change = " = ".join(part for part in (".".join(step["key"]), step["value"]) if part)
+    sign = {"add": " += ", "remove": " -= "}.get(step["action"], " = ")
+    change = sign.join(part for part in (".".join(step["key"]), step["value"]) if part)
     return f"  {step['action']:<8}{step['path']}{': ' + change if change else ''}"
 
 

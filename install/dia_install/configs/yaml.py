@@ -25,8 +25,9 @@ def parse(text: str) -> Any:
     try:
         return reader.load(text)
     except MarkedYAMLError as error:
-        # The library's own message quotes the file, which may hold secrets.
-        raise ValueError(f"{error.context or 'bad YAML'} at line {error.problem_mark.line + 1}") from error
+        # The library's whole message quotes the file, which may hold secrets.
+        problem = error.problem.partition(" with value ")[0]
+        raise ValueError(f"{problem} at line {error.problem_mark.line + 1}") from error
     except (YAMLError, LookupError, TypeError) as error:
         raise ValueError("it holds a character or a tagged value that YAML forbids") from error
 
