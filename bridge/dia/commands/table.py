@@ -247,6 +247,27 @@ COMMANDS = (
         Param("--format", "how", choices=("tree", "json", "mermaid", "dot"), default="tree", keyword="form"),
     ),
     _command(
+        "status",
+        "status:status",
+        "read-only",
+        "Say what is stuck, with each cure, and who is doing what",
+        _switch("--all", "cut no list to fit the screen, and add the claims", "everything"),
+    ),
+    _command(
+        "stats",
+        "stats:stats",
+        "read-only",
+        "Say how much mail is read and answered, and how soon",
+        Param("--since", "a time, or how long ago", metavar="TIME", default="7d"),
+    ),
+    _command(
+        "capabilities",
+        "capabilities:capabilities",
+        "read-only",
+        "Describe every command, for programs",
+        in_tool=False,
+    ),
+    _command(
         "gc",
         "upkeep:gc",
         "idempotent",

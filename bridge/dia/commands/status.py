@@ -1,0 +1,91 @@
+"""`dia status`: does anything need the person? It marks nobody's mail."""
+
+from typing import TypedDict
+
+from dia.commands import who
+from dia.commands.call import Call, Screen
+from dia.commands.claims import Held, flagged
+from dia.commands.model import Output
+from dia.commands.problems import Problem, Survey
+from dia.commands.who import Listed
+from dia.core import claims, envelope, handling, mailbox, sessions, tasks
+from dia.core.envelope import Message, State
+from dia.core.ledger import Task
+from dia.core.vocabulary import Kind
+
+
+class Heading(TypedDict):
+    """A message without its body."""
+
+    id: str
+    sender: str
+    recipient: str
+    kind: Kind
+    subject: str
+    state: State
+    new: bool
+    reply_owed: bool
+    created_at: str
+    deadline: str | None
+
+
+class Status(TypedDict):
+    problems: list[Problem]
+    human_inbox: list[Heading]
+    owed: list[Heading]
+    sessions: list[Listed]
+    claims: list[Held]
+    tasks: list[Task]
+
+
+def _heading(message: Message) -> Heading:
+    return Heading(
+        id=message["id"],
+        sender=message["from"]["session_id"],
+        recipient=message["to"]["session_id"],
+        kind=message["kind"],
+        subject=message["subject"],
+        state=message["state"],
+        new=envelope.is_new(message),
+        reply_owed=envelope.is_owed(message),
+        created_at=message["created_at"],
+        deadline=message["deadline"],
+    )
+
+
+def gather(call: Call) -> Status:
+    store = call.store
+    handling.escalate_overdue(store)
+    roster = who.roster(store)
+    mail = sorted((m for inbox in mailbox.all_open(store).values() for m in inbox), key=envelope.oldest_first)
+    held: list[Held] = []
+    unfinished: list[Task] = []
+    with store.noting_damage():
+        held = flagged(call, claims.read(store))
+    with store.noting_damage():
+        unfinished = tasks.listed(store)
+    headings = list(map(_heading, mail))
+    own = [heading for heading in reversed(headings) if heading["recipient"] == sessions.HUMAN]
+    return Status(
+        problems=Survey(call, roster, mail, held, unfinished).problems(),
+        human_inbox=sorted(own, key=lambda heading: (not heading["reply_owed"], not heading["new"])),
+        owed=[h for h in headings if h["reply_owed"] and h["recipient"] != sessions.HUMAN],
+        sessions=roster,
+        claims=held,
+        tasks=unfinished,
+    )
+
+
+def status(call: Call, *, everything: bool = False) -> Output[Status]:
+    me = call.onlooker
+    found = gather(call)
+
+    def render() -> str:
+        from dia.commands import status_screen, status_sections
+
+        screen = call.shell.screen() if call.shell else Screen()
+        return status_screen.draw(found, status_sections.of(call, found, me), screen, everything=everything)
+
+    return Output(
+        found, render, next_steps=[" ".join(each["cure"]) for each in found["problems"]], is_styled=True
+    )
