@@ -1,0 +1,204 @@
+"""What an agent can do, from Python. Each method runs a command, and returns what `--json` prints."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, cast
+
+from dia.commands import runner
+from dia.commands.call import Call, Program, Shell
+from dia.commands.claims import Claimed, Held
+from dia.commands.send import Posted
+from dia.commands.status import Status
+from dia.commands.who import Listed
+from dia.core import identity, vocabulary
+from dia.core.adoption import Taken
+from dia.core.claims import Claim
+from dia.core.envelope import Message
+from dia.core.errors import DiaError
+from dia.core.graph import Graph
+from dia.core.ledger import Task
+from dia.core.sessions import Session
+from dia.core.store import Store, root_from
+
+__all__ = ["Claim", "Client", "DiaError", "Message", "Posted", "Session", "Task"]
+
+# Seconds, or what the command line takes: `30m`, or an ISO 8601 time.
+When = float | str
+Path = str | os.PathLike[str]
+_Flag = str | bool | Sequence[str] | None
+
+# All clients share one watcher.
+_PROGRAM = Program()
+
+
+def _when(value: When | None) -> str | None:
+    return value if value is None or isinstance(value, str) else f"{max(0, value):.3f}s"
+
+
+def _flag_words(name: str, value: _Flag) -> list[str]:
+    flag = "--" + name.replace("_", "-")
+    if value is None or isinstance(value, bool):
+        return [flag] if value else []
+    return [f"{flag}={each}" for each in ([value] if isinstance(value, str) else value)]
+
+
+class Client:
+    """One session. It holds nothing open, and threads may share it. A refusal raises `DiaError`."""
+
+    def __init__(
+        self, session: str | None = None, *, root: Path | None = None, cwd: Path | None = None
+    ) -> None:
+        """By default the session is `DIA_SESSION_ID`, and the root `DIA_ROOT` or `~/.dia`."""
+        self._session = session
+        self._candidates = identity.candidates(os.environ, {})
+        self._root = root_from(os.environ) if root is None else os.path.abspath(root)
+        self._cwd = os.path.abspath(cwd or ".")
+        # What the last call noticed on its way, such as a damaged file.
+        self.notes: list[str] = []
+
+    def _run(self, command: str, *words: Path | None, stdin: str | None = None, **flags: _Flag) -> Any:
+        flags |= {"session": self._session, "json": True, "body": None if stdin is None else "-"}
+        line = [*command.split(), *(word for flag in flags.items() for word in _flag_words(*flag))]
+        line += ["--", *(os.fspath(word) for word in words if word is not None)]
+        shell = Shell(
+            self._candidates, lambda most: (stdin or "").encode(errors="surrogatepass")[:most], print
+        )
+        with Call(_PROGRAM, Store(self._root), self._cwd, shell=shell) as call:
+            self.notes = call.store.notes
+            return runner.prepare(call, line).run().value
+
+    def whoami(self, *, name: str | None = None, handle: str | None = None) -> Session:
+        return cast(Session, self._run("whoami", name=name, handle=handle))
+
+    def who(self, *, repo: bool = False, ended: bool = False) -> list[Listed]:
+        return cast(list[Listed], self._run("who", repo=repo, all=ended))
+
+    def status(self) -> Status:
+        return cast(Status, self._run("status"))
+
+    def adopt(self, address: str, *, force: bool = False) -> Taken:
+        return cast(Taken, self._run("adopt", address, force=force))
+
+    def send(
+        self,
+        to: str | Sequence[str],
+        subject: str,
+        body: str,
+        *,
+        kind: vocabulary.Kind = "notify",
+        deadline: When | None = None,
+        reply_to: str | None = None,
+        thread: str | None = None,
+        refs: dict[str, str] | None = None,
+        idempotency_key: str | None = None,
+        wake: bool | None = None,
+    ) -> list[Posted]:
+        """One message for each recipient, however many `to` stands for."""
+        sent = self._run(
+            "out",
+            stdin=body,
+            to=to,
+            subject=subject,
+            kind=kind,
+            deadline=_when(deadline),
+            reply_to=reply_to,
+            thread=thread,
+            ref=[f"{name}={value}" for name, value in (refs or {}).items()],
+            idempotency_key=idempotency_key,
+            wake=wake,
+            no_wake=wake is False,
+        )
+        return sent if isinstance(sent, list) else [sent]
+
+    def ask(self, to: str, subject: str, body: str, *, timeout: When = 100) -> Message:
+        """Sends a question, and blocks for its answer."""
+        answer = self._run("out", stdin=body, to=to, subject=subject, kind="question", wait=_when(timeout))
+        return cast(Message, answer)
+
+    def wait_for_answer(self, message_id: str, *, timeout: When = 100) -> Message:
+        return cast(Message, self._run("wait", message_id, timeout=_when(timeout)))
+
+    def wait_for_mail(self, *, timeout: When = 100) -> list[Message]:
+        return cast(list[Message], self._run("wait", timeout=_when(timeout)))
+
+    def inbox(self, *, unread: bool = False) -> list[Message]:
+        return cast(list[Message], self._run("in", unread=unread))
+
+    def reply(self, message_id: str, body: str, *, needs_info: bool = False) -> Posted:
+        return cast(Posted, self._run("reply", message_id, stdin=body, needs_info=needs_info))
+
+    def ack(self, message_id: str, *, note: str | None = None) -> Message:
+        return cast(Message, self._run("ack", message_id, note=note))
+
+    def close(self, message_id: str, *, reason: str = "done") -> Message:
+        return cast(Message, self._run("close", message_id, reason=reason))
+
+    def show(self, message_id: str) -> Message:
+        return cast(Message, self._run("show", message_id))
+
+    def sent(self) -> list[Message]:
+        return cast(list[Message], self._run("sent"))
+
+    def thread(self, thread_or_message_id: str) -> list[Message]:
+        return cast(list[Message], self._run("thread", thread_or_message_id))
+
+    def claim(
+        self, *paths: Path, reason: str | None = None, ttl: When = "4h", force: bool = False
+    ) -> Claimed:
+        made = self._run("claim", *paths, reason=reason, ttl=_when(ttl), force=force)
+        return cast(Claimed, made)
+
+    def claims(self, *paths: Path, mine: bool = False) -> list[Held]:
+        return cast(list[Held], self._run("claims", *paths, mine=mine))
+
+    def unclaim(self, *paths_or_ids: Path, force: bool = False) -> list[Claim]:
+        return cast(list[Claim], self._run("unclaim", *paths_or_ids, force=force))
+
+    def add_task(
+        self,
+        title: str,
+        *,
+        owner: str | None = None,
+        depends: Sequence[str] = (),
+        touches: Sequence[str] = (),
+        judge: str | None = None,
+        role: str | None = None,
+    ) -> Task:
+        added = self._run(
+            "task add", title, owner=owner, depends=depends, touches=touches, judge=judge, role=role
+        )
+        return cast(Task, added)
+
+    def task(self, task_id: str) -> Task:
+        return cast(Task, self._run("task show", task_id))
+
+    def tasks(self, *, mine: bool = False, ready: bool = False) -> list[Task]:
+        return cast(list[Task], self._run("task list", mine=mine, ready=ready))
+
+    def take_task(self, task_id: str | None = None) -> Task:
+        return cast(Task, self._run("task take", task_id))
+
+    def assign_task(self, task_id: str, to: str) -> Task:
+        return cast(Task, self._run("task assign", task_id, to=to))
+
+    def link_task(self, task_id: str, *, depends: Sequence[str] = (), touches: Sequence[str] = ()) -> Task:
+        return cast(Task, self._run("task link", task_id, depends=depends, touches=touches))
+
+    def unlink_task(self, task_id: str, *, depends: Sequence[str] = (), touches: Sequence[str] = ()) -> Task:
+        return cast(Task, self._run("task unlink", task_id, depends=depends, touches=touches))
+
+    def set_task_status(
+        self,
+        task_id: str,
+        status: vocabulary.Status,
+        *,
+        evidence: str | None = None,
+        judge: str | None = None,
+        reason: str | None = None,
+    ) -> Task:
+        return cast(
+            Task, self._run("task status", task_id, status, evidence=evidence, judge=judge, reason=reason)
+        )
+
+    def graph(self, *, task: str | None = None) -> Graph:
+        return cast(Graph, self._run("graph", task=task))
