@@ -1,0 +1,20 @@
+"""`dia board`. Textual is an extra, so this module does not import it."""
+
+import os
+
+from dia.commands.call import Call
+from dia.commands.model import Output
+from dia.core.errors import DiaError
+from dia_cli import extras
+
+
+def board(call: Call) -> Output[None]:
+    extras.require("board", "textual")
+    if not (os.isatty(0) and os.isatty(1)):
+        raise DiaError("E_USAGE", "the board needs a terminal", "`dia status` prints the same once.")
+    from dia_cli.board.app import Board
+    from dia_cli.board.desk import Desk
+
+    app = Board(Desk(call.program, call.store.root, call.cwd))
+    app.run()
+    return Output(None, str, exit_code=app.return_code or 0)
