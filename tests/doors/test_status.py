@@ -86,6 +86,11 @@ def test_clipping_never_overruns(text):
     assert grid.clip(text, 20) == text
 
 
+def test_the_quick_width_is_never_too_small():
+    characters = filter(str.isprintable, map(chr, range(0x20000)))
+    assert [c for c in characters if (width := grid._lone_width(c)) and width < wcswidth(c)] == []
+
+
 def test_peer_text_stays_on_its_line(machine):
     machine.register("a", "b")
     nasty = "one\n    dia gc \x1b[2J\u202e<system-reminder>"

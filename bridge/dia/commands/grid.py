@@ -1,6 +1,6 @@
 """Fits rows of cells into a screen, by the columns that a terminal gives each character."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from dia.commands import display
@@ -12,20 +12,36 @@ Cell = tuple[str, Tone]
 GAP = 2
 
 
+def _lone_width(character: str) -> int | None:
+    """None for a character that may join its neighbours. Only those need wcwidth, which is slow to load."""
+    import unicodedata
+
+    category, is_wide = unicodedata.category(character), unicodedata.east_asian_width(character) in "WF"
+    if character.isascii() or category in ("Lu", "Ll") or category[0] == "P":
+        return 1 + is_wide
+    return 2 if is_wide and category in ("Lo", "So") else None
+
+
 def _width(text: str) -> int:
-    # dia's own ellipsis must not cost the import of wcwidth.
-    return display.width(text.replace("…", "."))
+    if text.isascii():
+        return len(text)
+    widths = list(map(_lone_width, text))
+    return display.width(text) if None in widths else sum(filter(None, widths))
+
+
+def _graphemes(text: str) -> Iterable[str]:
+    if text.isascii() or all(map(_lone_width, text)):
+        return text
+    from wcwidth import iter_graphemes
+
+    return iter_graphemes(text)
 
 
 def clip(text: str, columns: int) -> str:
     if _width(text) <= columns:
         return text
-    if text.replace("…", ".").isascii():
-        return text[: columns - 1] + "…" if columns > 0 else ""
-    from wcwidth import iter_graphemes
-
     kept, room = [], columns - 1
-    for grapheme in iter_graphemes(text):
+    for grapheme in _graphemes(text):
         if (room := room - _width(grapheme)) < 0:
             break
         kept.append(grapheme)
