@@ -2,14 +2,14 @@
 
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core import addresses, adoption
+from dia.core import adoption
 from dia.core.adoption import Taken
 from dia.core.text import plural
 
 
 def adopt(call: Call, *, old: str, force: bool = False) -> Output[Taken]:
     me = call.me
-    taken = adoption.adopt(call.store, me, addresses.one(call.store, old)["session_id"], force=force)
+    taken = adoption.adopt(call.store, me, adoption.former_at(call.store, me, old), force=force)
     counts = {"message": taken["messages"], "claim": taken["claims"], "task": taken["tasks"]}
     parts = [plural(len(ids), noun) for noun, ids in counts.items()]
     parts += [f"@{taken['handle']}"] if taken["handle"] else []

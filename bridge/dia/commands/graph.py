@@ -88,7 +88,7 @@ def tree(drawn: Graph) -> str:
 
 
 def graph(call: Call, *, task: str | None = None, form: str = "tree") -> Output[Graph]:
-    store = call.store
+    store, call.as_json = call.store, call.as_json or form == "json"
     every_task = tasks.listed(store, finished=True)
     focus = next((each for each in every_task if each["id"] == task), None) or (
         tasks.get(store, task) if task else None
@@ -99,6 +99,5 @@ def graph(call: Call, *, task: str | None = None, form: str = "tree") -> Output[
         return session["display_name"] if session else session_id
 
     drawn = build(every_task, claims.read(store), call.repo.scope, name_of, focus)
-    call.as_json = call.as_json or form == "json"
     draw = {"dot": _dot, "mermaid": _mermaid}.get(form, tree)
     return Output(drawn, lambda: draw(drawn), exit_code=CYCLE_EXIT if drawn["cycles"] else 0)

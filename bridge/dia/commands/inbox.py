@@ -13,15 +13,7 @@ DEFAULT_LIMIT = 20
 
 
 def _group(message: Message) -> int:
-    return (
-        0
-        if envelope.is_owed(message)
-        else 1
-        if envelope.is_new(message)
-        else 2
-        if envelope.is_open(message)
-        else 3
-    )
+    return [envelope.is_owed(message), envelope.is_new(message), envelope.is_open(message), True].index(True)
 
 
 def _claims_line(call: Call) -> str:

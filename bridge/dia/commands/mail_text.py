@@ -20,7 +20,8 @@ def reply_command(message: Message) -> str | None:
 
 
 def flags(message: Message, now: float) -> str:
-    words = ["new" if envelope.is_new(message) else message["state"], times.age(message["created_at"], now)]
+    words = ["new"] * envelope.is_new(message) + [message["state"]] * (message["state"] != "pending")
+    words.append(times.age(message["created_at"], now))
     if envelope.is_owed(message):
         words.append("reply owed")
         if deadline := message["deadline"]:

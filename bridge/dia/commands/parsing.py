@@ -114,6 +114,8 @@ def options(command: Command, flags: list[str], others: list[str], in_shell: boo
         if param.takes in ("many", "any"):
             found[keyword] = ["--" if value == [] else value for value in found.get(keyword) or []]
         elif found.get(keyword) == []:  # argparse drops a value that is `--`.
+            if param.choices:
+                parser_for(command, in_shell).error(f"{param.name} is one of {', '.join(param.choices)}")
             found[keyword] = "--"
         else:
             found.setdefault(keyword, False if param.takes == "switch" else None)

@@ -1,7 +1,6 @@
 """Runs a command line, for the shell and for the `dia` tool alike."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -43,16 +42,21 @@ def _no_such_command(call: Call, words: Sequence[str]) -> Job:
     return _text(overview.help_or_refusal(available(call), words, in_shell=call.shell is not None))
 
 
+def _cure(call: Call) -> str:
+    # --session and DIA_SESSION_ID name no host, but the session's record does.
+    known = call.maybe_me if call.onlooker else None
+    cures = call.program.sandbox_cures
+    cure = (call.who and cures.get(call.who.host)) or (known and cures.get(known["host"]))
+    return cure or "Make the store writable. In a sandbox, use the dia tool or run `dia doctor`."
+
+
 def perform(call: Call, handler: Callable[..., Output[Any]], **options: Any) -> Output[Any]:
     try:
         recovery.finish_interrupted(call.store)
         return handler(call, **options)
     except DiaError as error:
         if error.code == "E_READONLY" and error.hint is None:
-            cure = call.program.sandbox_cures.get(call.who.host) if call.who else None
-            error.hint = (
-                cure or "Make the store writable. In a sandbox, use the dia tool or run `dia doctor`."
-            )
+            error.hint = _cure(call)
         raise
 
 
@@ -73,11 +77,16 @@ def prepare(call: Call, words: Sequence[str]) -> Job:
     options.pop("json", None)
     if (session_id := options.pop("session", None)) is not None:
         call.who = identity.named(call.store, sessions.check_id(session_id, "--session"))
-    return Job(
-        command.name,
-        partial(perform, call, handler_of(command), **options),
-        table.may_block(command, options),
-    )
+    handler = handler_of(command)
+
+    def run() -> Output[Any]:
+        output = perform(call, handler, **options)
+        if command.takes_session:
+            # Even a command that needs no identity registers the one that it has.
+            _ = call.onlooker
+        return output
+
+    return Job(command.name, run, table.may_block(command, options))
 
 
 def error_text(error: DiaError) -> str:

@@ -39,7 +39,9 @@ def is_group(address: str) -> bool:
 
 
 def _holder(store: Store, handle: str) -> Session | None:
-    entry = store.load_derived(layout.HANDLES, handle.lower(), _Handle) if is_safe_name(handle) else None
+    if not is_safe_name(handle):
+        return None
+    entry = store.load_derived(layout.HANDLES, handle.lower(), _Handle)
     session = sessions.get(store, entry["session_id"]) if entry else None
     if session and (session["handle"] or "").lower() == handle.lower():
         return session
@@ -70,11 +72,12 @@ def take_handle(store: Store, session_id: str, handle: str, *, given_by: str | N
                 f"@{handle} belongs to {holder['session_id']}, which is live",
                 "Choose another handle.",
             )
-        with sessions.editing(store, session_id) as session:
-            session["handle"] = handle
-        if holder and holder["session_id"] != session_id:
-            with sessions.editing(store, holder["session_id"]) as former:
-                former["handle"] = None
+        changes = {holder["session_id"]: None} if holder else {}
+        steps = list((changes | {session_id: handle}).items())
+        # A kill between the two leaves no holder. An adoption leaves both, so that it can be finished.
+        for changed, value in reversed(steps) if given_by else steps:
+            with sessions.editing(store, changed) as session:
+                session["handle"] = value
         store.save(layout.HANDLES, handle.lower(), {"session_id": session_id})
 
 

@@ -19,10 +19,7 @@ class Taken(TypedDict):
 def _move_mail(store: Store, former: str, heir: Session) -> list[str]:
     moved = []
     for thread, message in threads.each(store, sorted(store.keys(layout.inbox(former)))):
-        if message["to"]["session_id"] != former:
-            # A killed run had copied it already.
-            store.remove(layout.inbox(former), f"{message['id']}.json")
-        elif envelope.is_open(message):
+        if message["to"]["session_id"] == former and envelope.is_open(message):
             moved.append(sending.redirect(thread, message, heir)["id"])
     for marker in store.names(layout.sent(former)):
         store.move(layout.sent(former), layout.sent(heir["session_id"]), marker)
@@ -44,6 +41,16 @@ def hand_over(store: Store, former_id: str) -> Taken:
     taken["claims"] = claims.transfer(store, former_id, heir)
     taken["tasks"] = tasks.transfer(store, former_id, heir["session_id"])
     return taken
+
+
+def former_at(store: Store, me: Session, address: str) -> str:
+    """The handle moves with the first run, so in a second it names the heir."""
+    named = addresses.one(store, address)["session_id"]
+    if named != me["session_id"] or not address.startswith("@"):
+        return named
+    others = (sessions.get_or_blank(store, key) for key in sessions.all_ids(store))
+    adopted = (session for session in others if session["forward_to"] == named and not session["handle"])
+    return max(adopted, key=lambda session: session["last_seen"], default=me)["session_id"]
 
 
 def adopt(store: Store, me: Session, former_id: str, *, force: bool) -> Taken:

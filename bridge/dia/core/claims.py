@@ -12,7 +12,7 @@ from dia.core.overlap import overlap
 from dia.core.repo import Repo
 from dia.core.sessions import Session
 from dia.core.store import Store
-from dia.core.text import Name, check_length, shorten
+from dia.core.text import Name, check_length, one_line, shorten
 from dia.core.times import Instant
 
 LONG_LOG = 5000
@@ -150,10 +150,10 @@ def claim(
             )
         met = in_the_way(active)
         overlaps = [other for other in met if other["holder"] not in gone]
-        events = [_release(other) for other in met if other["holder"] in gone]
+        releases = [_release(other) for other in met if other["holder"] in gone]
         sync_holders(store, active + made)
         log.append(
-            events + [{"event": "claim", **new} for new in made],
+            [{"event": "claim", **new} for new in made] + releases,
             _overlap_letters(me, [new for new in made if new["path"] not in held], overlaps),
         )
     return made, overlaps
@@ -191,7 +191,7 @@ def unclaim(
         if not allowed:
             raise DiaError(
                 "E_CLAIM_OWNER",
-                f"{found[0]['path']} is claimed by {found[0]['holder']}",
+                f"{one_line(found[0]['path'])} is claimed by {found[0]['holder']}",
                 "Ask the holder. --force releases a claim that has expired or whose holder has ended.",
             )
         chosen |= {claim["id"]: claim for claim in allowed}

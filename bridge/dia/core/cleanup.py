@@ -60,6 +60,8 @@ class _Sweep:
     def thread(self, thread: Thread) -> None:
         # A damaged message raises here, and its thread is kept.
         messages = [message for seq in thread.recipients if (message := thread.find(seq))]
+        for message in () if self.dry_run else filter(envelope.is_open, messages):
+            self.restore_markers(message)
         if any(envelope.is_open(message) or _finished_at(message) > self.cutoff for message in messages):
             return
         if not messages and not self.older(layout.THREADS, thread.id):
@@ -74,10 +76,28 @@ class _Sweep:
                 self.store.remove(layout.BODIES, f"{message['id']}.md")
         self.store.remove(layout.THREADS, thread.id)
 
+    def restore_markers(self, message: Message) -> None:
+        for folder, name in sending.markers(message):
+            # An heir has the markers of what its forerunner sent.
+            if folder != layout.DUE:
+                folder = layout.sent(sessions.heir_of(self.store, folder[-1]))
+            self.store.touch(folder, name)
+
     def all_threads(self) -> None:
-        for thread_id in mailbox.owners(self.store, layout.THREADS):
+        """Also mends the indexes, since nothing else walks all the mail."""
+        store = self.store
+        on_disk: dict[str, dict[int, str]] = {key: {} for key in mailbox.owners(store, layout.THREADS)}
+        for place in () if self.dry_run else (layout.FINISHED, layout.INBOXES):
+            for message_id, recipient in threads.stored_ids(store, place):
+                thread_id, seq = envelope.split_id(message_id)
+                on_disk.setdefault(thread_id, {})[seq] = recipient
+        for thread_id, recipients in on_disk.items():
             try:
-                with self.store.noting_damage(), threads.locked(self.store, thread_id) as thread:
+                with (
+                    store.noting_damage(),
+                    threads.locked(store, thread_id, create=bool(recipients)) as thread,
+                ):
+                    thread.include(recipients)
                     self.thread(thread)
             except DiaError as error:
                 if error.code not in ("E_NOT_FOUND", "E_BUSY"):
@@ -87,9 +107,8 @@ class _Sweep:
         store = self.store
         known = [session for key in sessions.all_ids(store) if (session := sessions.get(store, key))]
         gone = presence.confirm_gone(store, (s["session_id"] for s in known if _last_sign(s) <= self.cutoff))
-        working = {claim["holder"] for claim in claims.read(store)} | {
-            t["owner"] for t in tasks.listed(store)
-        }
+        active, _ = claims.JOURNAL.read(store)
+        working = {task["owner"] for task in tasks.listed(store)} | {c["holder"] for c in active.values()}
         for session_id in sorted(gone):
             # Mail that is newer than the limit may still find its session resumed.
             mail = mailbox.inbox(store, session_id)
@@ -113,11 +132,20 @@ class _Sweep:
     def indexes(self) -> None:
         store = self.store
 
+        def named(message_id: str) -> Message | None:
+            """A damaged message raises, so what belongs to it is kept."""
+            try:
+                return threads.get(store, message_id)
+            except DiaError as error:
+                if error.code != "E_NOT_FOUND":
+                    raise
+                return None
+
         def names_nothing(message_id: str) -> bool:
-            return envelope.is_message_id(message_id) and not list(threads.each(store, [message_id]))
+            return envelope.is_message_id(message_id) and named(message_id) is None
 
         def names_nothing_open(message_id: str) -> bool:
-            return not any(envelope.is_open(message) for _, message in threads.each(store, [message_id]))
+            return (message := named(message_id)) is None or not envelope.is_open(message)
 
         self.leftovers(layout.TEMPORARY, lambda name: True)
         self.leftovers(layout.EDITS, lambda name: True, edits.RECENT)
@@ -141,6 +169,8 @@ class _Sweep:
 
 
 def collect(store: Store, cutoff: float, *, dry_run: bool) -> Collected:
+    if not (dry_run or store.is_writable()):
+        raise DiaError("E_READONLY", f"cannot write {store.root}")
     sweep = _Sweep(store, cutoff, dry_run)
     sweep.all_threads()
     with store.noting_damage():

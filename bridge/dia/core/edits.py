@@ -1,6 +1,5 @@
 """Who edited a file lately."""
 
-import os
 import zlib
 from typing import TypedDict
 
@@ -17,7 +16,7 @@ class _Edits(TypedDict):
 
 def record(store: Store, session_id: str, scope: str, path: str) -> list[str]:
     """Returns the other sessions that edited the file in the last half hour."""
-    file = os.fsencode(f"{scope}//{path}").decode(errors="replace")
+    file = f"{scope}//{path}"
     key, now = f"{zlib.crc32(file.encode()):08x}", store.now()
     with locks.named(store, "edits"):
         edits = store.load_derived(layout.EDITS, key, _Edits) or {"files": {}}

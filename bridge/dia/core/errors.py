@@ -11,14 +11,19 @@ class Failure(TypedDict):
     hint: str | None
 
 
+def encodable(text: str) -> str:
+    """A file's name need not be UTF-8, and JSON must be."""
+    return text.encode(errors="replace").decode()
+
+
 class DiaError(Exception):
     """A refusal: its code, what is wrong, and what to do next."""
 
     def __init__(self, code: str, message: str, hint: str | None = None) -> None:
-        super().__init__(f"{code}: {message}")
         self.code = code
-        self.message = message
-        self.hint = hint
+        self.message = encodable(message)
+        self.hint = hint and encodable(hint)
+        super().__init__(f"{code}: {self.message}")
 
     @property
     def exit_code(self) -> int:

@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from dia.core import layout
@@ -19,10 +19,16 @@ _WRONG_KIND = (errno.ELOOP, errno.ENOTDIR, errno.EISDIR, errno.ENXIO, errno.EINV
 
 def open_regular(name: str, flags: int, folder_fd: int | None = None) -> int:
     fd = os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600, dir_fd=folder_fd)
-    if not stat.S_ISREG(os.fstat(fd).st_mode):
-        os.close(fd)
-        raise OSError(errno.EINVAL, "not a regular file", name)
-    return fd
+    status = os.fstat(fd)
+    if not stat.S_ISREG(status.st_mode):
+        why = "not a regular file"
+    elif status.st_nlink > 1 and flags & (os.O_WRONLY | os.O_RDWR):
+        # Writing in place would change the other name too, which may lie outside the store.
+        why = "a hard link"
+    else:
+        return fd
+    os.close(fd)
+    raise OSError(errno.EINVAL, why, name)
 
 
 def read_open(fd: int, limit: int = FILE_LIMIT) -> bytes:
@@ -133,13 +139,14 @@ class Files:
             return read_regular(name, fd, limit)
         return None
 
-    def write(self, folder: Folder, name: str, data: bytes, *, sync: bool = True) -> None:
+    def write(self, folder: Folder, name: str, data: bytes | Iterable[bytes], *, sync: bool = True) -> None:
         """Replaces a file whole. With `sync` it is never torn; `self.sync(folder)` makes it durable."""
         temporary = os.urandom(8).hex()
         with self.folder(layout.TEMPORARY, create=True) as staging:
             fd = open_regular(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, staging)
             try:
-                _write_all(fd, data)
+                for part in (data,) if isinstance(data, bytes) else data:
+                    _write_all(fd, part)
                 if sync:
                     os.fsync(fd)
                 self._link_or_rename(staging, temporary, folder, name, keep=False)
@@ -164,10 +171,16 @@ class Files:
                 # If the source is there, an empty target folder was tidied away meanwhile.
                 os.stat(old, dir_fd=source, follow_symlinks=False)
 
-    def move(self, source: Folder, target: Folder, name: str, new_name: str | None = None) -> None:
+    def set_aside(self, folder: Folder, name: str) -> None:
+        """Keeps whatever lies there, even a folder, and frees its name."""
+        with suppress(FileNotFoundError), self.folder(folder, name) as fd:
+            self._link_or_rename(fd, name, layout.DAMAGED, f"{os.urandom(4).hex()}-{name}", keep=False)
+            self.sync(layout.DAMAGED)
+
+    def move(self, source: Folder, target: Folder, name: str) -> None:
         """By link and unlink, since a rename out of a watched folder stalls its watcher."""
         with suppress(FileNotFoundError), self.folder(source, name) as fd:
-            self._link_or_rename(fd, name, target, new_name or name, keep=True)
+            self._link_or_rename(fd, name, target, name, keep=True)
             self.sync(target)
             os.unlink(name, dir_fd=fd)
             os.fsync(fd)

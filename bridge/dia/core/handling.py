@@ -161,16 +161,16 @@ def close(store: Store, me: Session, message_ids: Sequence[str], reason: str = "
 
 def escalate_overdue(store: Store) -> float | None:
     """Returns when the next deadline falls."""
-    upcoming, passed = [], {}
+    upcoming, passed, now = [], {}, store.now()
     with store.if_writable():
         for name in store.names(layout.DUE):
             milliseconds, _, message_id = name.partition(".")
-            if milliseconds.isdecimal() and (deadline := float(milliseconds) / 1000) > store.now():
+            if milliseconds.isdecimal() and (deadline := float(milliseconds) / 1000) > now:
                 upcoming.append(deadline)
             else:
                 passed[name] = message_id
         for thread, message in threads.each(store, passed.values()):
-            if envelope.is_owed(message) and not message["escalated_at"]:
+            if envelope.is_overdue(message, now) and not message["escalated_at"]:
                 # Told first: if we are killed, the next reader finds it overdue still.
                 subject, key = f"Overdue: {_about(message)}", f"overdue:{message['id']}"
                 body = f"No reply came by the deadline. See `dia show {message['id']}`."

@@ -5,9 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal, TypedDict
 
+import orjson
+
 from dia.core import layout, locks, sessions
 from dia.core.store import Store
 from dia.core.text import LINE_LIMIT, Name, shorten
+
+# One finished task may unblock thousands.
+LIMIT = 16 << 20
 
 
 class Letter(TypedDict):
@@ -48,10 +53,9 @@ def telling(to: str, subject: str, body: str, key: str, *, wake: bool = False, *
 def noted(store: Store, intent: Intent, *, durable: bool = True) -> Iterator[None]:
     key = os.urandom(8).hex()
     with locks.held(store, layout.INTENTS, f"{key}.lock"):
+        store.write(layout.INTENTS, f"{key}.json", orjson.dumps(intent), sync=durable)
         if durable:
-            store.save(layout.INTENTS, key, intent)
-        else:
-            store.save_derived(layout.INTENTS, key, intent)
+            store.sync(layout.INTENTS)
         yield
         forget(store, key)
 

@@ -1,5 +1,6 @@
 """An append-only log of events about records. A snapshot of the open ones keeps reading it cheap."""
 
+import errno
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -17,8 +18,9 @@ from dia.core.store import BOM, Store
 R = TypeVar("R")
 Event = dict[str, Any]
 
-LOG_LIMIT = 512 << 20
-SNAPSHOT_LIMIT = 64 << 20
+LOG_LIMIT = 256 << 20
+MOST_LINES = 1_000_000
+SNAPSHOT_LIMIT = 16 << 20
 BLOCK = 64 << 10
 LONGEST_LINE = 4 << 20
 # How far the log may run ahead of its snapshot.
@@ -37,11 +39,24 @@ class _Snapshot(TypedDict):
 
 
 def _blocks(fd: int, start: int, end: int) -> Iterator[bytes]:
-    """Runs of whole lines."""
-    with open(fd, "rb", closefd=False) as file:
-        file.seek(start)
-        while (left := end - file.tell()) > 0 and (block := file.read(min(BLOCK, left))):
-            yield block + file.readline(min(LONGEST_LINE, left - len(block)))
+    """Runs of whole lines. It leaves the file's position alone, so one walk may run inside another."""
+    lines = 0
+    while block := os.pread(fd, min(BLOCK, end - start), start):
+        if len(block) == BLOCK and b"\n" not in block:
+            block = os.pread(fd, min(LONGEST_LINE, end - start), start)
+        block = block[: block.rfind(b"\n") + 1] or block
+        if (lines := lines + block.count(b"\n")) > MOST_LINES:
+            raise OSError(errno.EINVAL, f"over {MOST_LINES} lines")
+        start += len(block)
+        yield block
+
+
+def _lines(fd: int, end: int) -> Iterator[bytes]:
+    for block in _blocks(fd, 0, end):
+        *whole, rest = block.split(b"\n")
+        yield from (line + b"\n" for line in whole)
+        if rest:
+            yield rest
 
 
 def _event(line: bytes) -> Event | None:
@@ -82,7 +97,7 @@ class Journal(Generic[R]):
             with store.folder(self.folder, self.name):
                 status = os.fstat(fd)
                 if status.st_size > LOG_LIMIT:
-                    raise damaged(store.path(self.folder, self.name), "over 512 MiB")
+                    raise damaged(store.path(self.folder, self.name), f"over {LOG_LIMIT >> 20} MiB")
                 yield fd, status
         finally:
             os.close(fd)
@@ -112,13 +127,17 @@ class Journal(Generic[R]):
 
     def _saved(self, store: Store, fd: int, status: os.stat_result) -> _Snapshot | None:
         saved = store.load_derived(layout.CACHE, self.action, _Snapshot, SNAPSHOT_LIMIT)
-        if not saved or saved["inode"] != status.st_ino or not 0 <= saved["offset"] <= status.st_size:
+        if not saved or saved["inode"] != status.st_ino:
+            return None
+        if not 0 <= saved["lines"] <= saved["offset"] <= status.st_size:
             return None
         if saved["offset"] == status.st_size and saved["modified"] != status.st_mtime_ns:
             return None
         with suppress(ValueError):
-            for record in saved["records"].values():
+            for record_id, record in saved["records"].items():
                 conform(record, self.shape)
+                if record["id"] != record_id:
+                    return None
             return saved if saved["last_bytes"] == _last_bytes(fd, saved["offset"]) else None
         return None
 
@@ -177,7 +196,7 @@ class Journal(Generic[R]):
             }
             tail = size - state["offset"]
             searched = self._fold(fd, size, state)
-            for number in state["damaged_lines"]:
+            for number in state["damaged_lines"][:MOST_NOTES]:
                 store.note(
                     f"{store.path(self.folder, self.name)} is damaged at line {number}, which is skipped"
                 )
@@ -208,22 +227,23 @@ class Journal(Generic[R]):
             yield Writer(store, self, fd)
 
     def compact(self, store: Store, keep: set[str], known_events: Sequence[str], *, dry_run: bool) -> int:
-        """Drops the events of other records. Damaged lines and unknown events stay. Hold the lock."""
-        kept, dropped = [], 0
+        """Leaves the last event of each record in `keep`, damaged lines and unknown events. Hold the lock."""
+        dropped: set[int] = set()
+        last: dict[str, int] = {}
         with suppress(FileNotFoundError), self._opened(store) as (fd, status):
-            for block in _blocks(fd, 0, status.st_size):
-                for line in block.removesuffix(b"\n").split(b"\n"):
-                    with suppress(ValueError):
-                        event = _event(line)
-                        if event and event.get("event") in known_events and event["id"] not in keep:
-                            self._take({}, event)
-                            dropped += 1
-                            continue
-                    kept.append(line + b"\n")
-        if dropped and not dry_run:
-            store.write(self.folder, self.name, b"".join(kept))
-            store.sync(self.folder)
-        return dropped
+            for number, line in enumerate(_lines(fd, status.st_size)):
+                with suppress(ValueError):
+                    if (event := _event(line)) and event.get("event") in known_events:
+                        self._take({}, event)
+                        dropped.add(number)
+                        if event["id"] in keep:
+                            last[event["id"]] = number
+            dropped -= set(last.values())
+            if dropped and not dry_run:
+                lines = enumerate(_lines(fd, status.st_size))
+                store.write(self.folder, self.name, (line for number, line in lines if number not in dropped))
+                store.sync(self.folder)
+        return len(dropped)
 
 
 class Writer:

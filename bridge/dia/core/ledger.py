@@ -66,7 +66,8 @@ def apply(recorded: Recorded | None, event: Event) -> Recorded | None:
     elif kind == "link":
         task = task | {f: list(dict.fromkeys(task[f] + _listed(event, f))) for f in ("deps", "touches")}
     elif kind == "unlink":
-        task = task | {f: [x for x in task[f] if x not in _listed(event, f)] for f in ("deps", "touches")}
+        gone = {field: set(_listed(event, field)) for field in ("deps", "touches")}
+        task = task | {field: [x for x in task[field] if x not in gone[field]] for field in gone}
     else:
         return recorded
     return cast(Recorded, task | {"updated_at": event["ts"]})

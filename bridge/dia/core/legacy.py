@@ -2,11 +2,12 @@
 
 import os
 import re
+import stat
 import zlib
-from contextlib import suppress
 from typing import Any, TypedDict, cast
 
 from dia.core import envelope, layout, mailbox, times
+from dia.core.errors import encodable
 from dia.core.files import read_regular
 from dia.core.reports import LegacyMessage, V1Message
 from dia.core.store import Store
@@ -25,23 +26,24 @@ class Migration(TypedDict):
     bodies_missing: int
 
 
-def _text(name: str) -> str:
-    return os.fsencode(name).decode(errors="replace")
-
-
 def _slug(name: str) -> str:
     """Names were session titles. The checksum keeps those apart that differ only in punctuation or case."""
-    slug = re.sub(r"\W+", "-", _text(name).lower()).strip("-")[:50]
+    slug = re.sub(r"\W+", "-", name.lower()).strip("-")[:50]
     return slug if slug == name else f"{slug or 'agent'}-{zlib.crc32(os.fsencode(name)):08x}"
 
 
 def _inboxes(store: Store) -> dict[str, dict[str, V1Message]]:
-    names = mailbox.owners(store, layout.V1_MAIL)
-    return {name: store.load_all((*layout.V1_MAIL, name, "inbox"), V1Message) for name in names}
+    inboxes = {}
+    with store.noting_damage():
+        # A title may begin with a dot, and a plain file is no inbox.
+        for name in sorted(store.names(layout.V1_MAIL)):
+            if (status := store.stat(layout.V1_MAIL, name)) and not stat.S_ISREG(status.st_mode):
+                inboxes[name] = store.load_all((*layout.V1_MAIL, name, "inbox"), V1Message)
+    return inboxes
 
 
 def agents(store: Store) -> list[Agent]:
-    counts = {_text(name): (_slug(name), len(mail)) for name, mail in _inboxes(store).items()}
+    counts = {encodable(name): (_slug(name), len(mail)) for name, mail in _inboxes(store).items()}
     for slug in mailbox.owners(store, layout.LEGACY):
         copies = list(store.load_all((*layout.LEGACY, slug), LegacyMessage).values())
         if copies:
@@ -51,10 +53,13 @@ def agents(store: Store) -> list[Agent]:
 
 def _body(store: Store, body_file: str) -> str | None:
     """The one path from the store that is followed. Only `migrate` does it, with its caller's own rights."""
-    with suppress(OSError, ValueError):
+    try:
         path = os.path.realpath(os.path.join(store.root, os.path.expanduser(body_file)))
-        return read_regular(path, limit=envelope.BODY_LIMIT).decode("utf-8-sig", errors="replace")
-    return None
+        return read_regular(path, limit=envelope.BODY_LIMIT).decode("utf-8-sig")
+    except (OSError, ValueError) as error:
+        why = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+        store.note(f"the body file {body_file[:300]} was not copied: {why}")
+        return None
 
 
 def migrate(store: Store, *, dry_run: bool) -> Migration:
@@ -62,18 +67,22 @@ def migrate(store: Store, *, dry_run: bool) -> Migration:
     for name, mail in _inboxes(store).items():
         folder = (*layout.LEGACY, _slug(name))
         for key, original in mail.items():
-            if store.stat(folder, f"{key}.json"):
+            body, body_file = original["body"], original["body_file"]
+            earlier = store.load_derived(folder, key, LegacyMessage)
+            # A body file that could not be read may have been mended since.
+            content = (
+                _body(store, body_file) if body_file and (not earlier or earlier["body_missing"]) else None
+            )
+            if earlier and content is None:
                 done["already_copied"] += 1
                 continue
-            body, body_file = original["body"], original["body_file"]
-            content = _body(store, body_file) if body_file else None
             missing = bool(body_file) and content is None
             if content is not None:
                 body = f"{body}\n\n{content}" if body and body != content else content
             done["copied"] += 1
             done["bodies_missing"] += missing
             if not dry_run:
-                copy = cast(dict[str, Any], original) | {"agent": _text(name), "body": body}
+                copy = cast(dict[str, Any], original) | {"agent": encodable(name), "body": body}
                 store.save(folder, key, copy | {"body_missing": missing})
     return done
 

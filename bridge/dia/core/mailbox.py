@@ -43,8 +43,14 @@ def finished(store: Store, session_id: str) -> list[Message]:
 
 
 def sent_open(store: Store, session_id: str) -> list[Message]:
-    marked = store.names(layout.sent(session_id))
-    messages = [message for _, message in threads.each(store, marked) if envelope.is_open(message)]
+    messages = []
+    for _, message in threads.each(store, store.names(layout.sent(session_id))):
+        if envelope.is_open(message):
+            messages.append(message)
+        else:
+            # An adoption or a kill left the marker where finishing the message did not look.
+            with store.if_writable():
+                store.remove(layout.sent(session_id), message["id"])
     return sorted(messages, key=envelope.oldest_first)
 
 

@@ -4,6 +4,10 @@
 """
 
 from collections.abc import Callable, Sequence
+from itertools import takewhile
+
+# The walk's cost is the product of the two lengths. Past this, only what precedes a wildcard is compared.
+MOST_WORK = 200 * 200
 
 
 def is_glob(path: str) -> bool:
@@ -51,6 +55,7 @@ def overlap(a: str, b: str) -> bool:
         right_moves = right[j] == "**" or j + 1 < len(right) or b.endswith("/")
         return [(i + 1, j)] * left_moves + [(i, j + 1)] * right_moves
 
-    if not is_glob(a + b):
-        return all(x == y for x, y in zip(left, right, strict=False))
+    if not is_glob(a + b) or len(a) * len(b) > MOST_WORK:
+        plain = takewhile(lambda pair: not is_glob("".join(pair)), zip(left, right, strict=False))
+        return all(x == y for x, y in plain)
     return _meet(left, right, steps)

@@ -1,10 +1,12 @@
 """Finishes the two-part changes of commands that were killed. Each step can be run twice."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from dia.core import layout, locks
 from dia.core.errors import DiaError
-from dia.core.store import Store
+from dia.core.store import UNWRITABLE, Store
 
 
 def finish_interrupted(store: Store) -> None:
@@ -18,23 +20,32 @@ def finish_interrupted(store: Store) -> None:
                         os.close(fd)
 
 
+@contextmanager
+def _unless_refused(store: Store) -> Iterator[None]:
+    """A step that can never work is given up, or it would fail every later command."""
+    try:
+        yield
+    except DiaError as error:
+        if error.code in UNWRITABLE:
+            raise
+        store.note(f"an interrupted change could not be finished: {error.message}")
+
+
 def _finish(store: Store, key: str) -> None:
     # Every command comes through here, and almost none finds anything.
     from dia.core import adoption, claims, intents, ledger, sending, threads
 
-    if intent := store.load_derived(layout.INTENTS, key, intents.Intent):
+    if intent := store.load_derived(layout.INTENTS, key, intents.Intent, intents.LIMIT):
         action, subject = intent["action"], intent["subject"]
         happened = False
         if action == "adopt":
-            adoption.hand_over(store, subject)
+            with _unless_refused(store):
+                adoption.hand_over(store, subject)
         elif action in ("reply", "close"):
             happened = any(message["state"] == "closed" for _, message in threads.each(store, [subject]))
         else:
             happened = (claims.JOURNAL if action == "claims" else ledger.JOURNAL).has_op(store, subject)
         for letter in intent["letters"] if happened else ():
-            try:
+            with _unless_refused(store):
                 sending.post(store, letter)
-            except DiaError as error:
-                if error.code not in ("E_TOO_LARGE", "E_USAGE"):
-                    raise
     intents.forget(store, key)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple, TypedDict
 
 from dia.core import layout
-from dia.core.errors import DiaError
+from dia.core.errors import DiaError, encodable
 from dia.core.files import read_regular
 from dia.core.store import Store
 from dia.core.text import check_filled, check_length
@@ -43,13 +43,13 @@ def git(folder: str, *arguments: str, seconds: float = GIT_SECONDS) -> str | Non
 
 def _first_line(path: str) -> str:
     with suppress(OSError):
-        return os.fsdecode(read_regular(path, limit=4096)).partition("\n")[0].strip()
+        return os.fsdecode(read_regular(path, limit=4096)).partition("\n")[0].replace("\0", "").strip()
     return ""
 
 
 def _local_scope(folder: str) -> str:
     folder = os.path.realpath(folder).removesuffix("/.git")
-    name = os.fsencode(os.path.basename(folder)).decode(errors="replace").removesuffix(".git")
+    name = encodable(os.path.basename(folder)).removesuffix(".git")
     return f"local:{name}-{zlib.crc32(os.fsencode(folder)):08x}"
 
 
@@ -73,6 +73,9 @@ def _scope(store: Store, common: str) -> str:
     if cached and cached["changed"] == changed:
         return cached["scope"]
     listing = git("/", "config", "--file", config, "--includes", "--get-regexp", r"^remote\..*\.url$")
+    if listing is None and cached:
+        # git is missing or slow. A scope that changed for that would hide every claim.
+        return cached["scope"]
     urls: dict[str, str] = {}
     for line in (listing or "").splitlines():
         urls.setdefault(*line.partition(" ")[::2])
@@ -88,7 +91,7 @@ def _branch(root: str, head: str) -> str | None:
     if head == "ref: refs/heads/.invalid":  # The refs are in a reftable, which only git reads.
         return (git(root, "rev-parse", "--abbrev-ref", "HEAD") or "").strip() or None
     name = head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else head[:8]
-    return os.fsencode(name).decode(errors="replace")
+    return encodable(name)
 
 
 def find(store: Store, folder: str) -> Repo:
@@ -113,4 +116,4 @@ def relative_path(repo: Repo, cwd: str, typed: str) -> str:
     path = ".." if "\0" in typed else os.path.relpath(os.path.realpath(os.path.join(cwd, typed)), repo.root)
     if path.split("/")[0] == "..":
         raise DiaError("E_CLAIM_PATH", f"{typed} is outside {repo.root}", "Give a path in this repository.")
-    return path
+    return encodable(path)

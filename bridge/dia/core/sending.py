@@ -1,7 +1,7 @@
 """Puts a message in an inbox, once however often it is retried."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, TypedDict, cast
 
@@ -10,7 +10,9 @@ import orjson
 from dia.core import envelope, layout, locks, sessions, threads, times
 from dia.core.envelope import Draft, Message, MessageId
 from dia.core.errors import DiaError
+from dia.core.files import read_open
 from dia.core.intents import Letter
+from dia.core.layout import Folder
 from dia.core.sessions import Session
 from dia.core.store import Store, decode
 from dia.core.text import check_filled, check_length
@@ -99,25 +101,33 @@ def deposit(
             "transport": "file",
         }
     )
-    touched = [layout.inbox(recipient["session_id"])]
     if not inline:
         store.write(layout.BODIES, f"{message_id}.md", body)
         store.sync(layout.BODIES)
     # Indexes come first, so that a message is never there without them. They may name one that is not.
     thread.enter(seq, recipient["session_id"], answers)
-    if sender["session_id"] != sessions.SYSTEM:
-        touched.append(layout.sent(sender["session_id"]))
-        store.touch(touched[-1], message_id)
-    if draft.requires_reply and (due := threads.due_name(message)):
-        touched.append(layout.DUE)
-        store.touch(layout.DUE, due)
+    for folder, name in markers(message):
+        store.touch(folder, name)
     thread.save(message, durable=False)
-    # The recipient has it by now. The rest only makes it durable.
+    return _confirm(thread, message)
+
+
+def markers(message: Message) -> Iterator[tuple[Folder, str]]:
+    """The empty files by which open mail is found from its sender and from its deadline."""
+    if message["from"]["session_id"] != sessions.SYSTEM:
+        yield layout.sent(message["from"]["session_id"]), message["id"]
+    if message["requires_reply"] and not message["escalated_at"] and (due := threads.due_name(message)):
+        yield layout.DUE, due
+
+
+def _confirm(thread: Thread, message: Message) -> Message:
+    """The recipient has it by now. This makes it durable, and follows an adoption that came meanwhile."""
+    store, recipient = thread.store, message["to"]["session_id"]
     thread.sync()
-    for folder in touched:
+    store.sync(layout.inbox(recipient))
+    for folder, _ in markers(message):
         store.sync(folder)
-    heir = sessions.forwarded(store, sessions.get_or_blank(store, recipient["session_id"]))
-    return redirect(thread, message, heir)
+    return redirect(thread, message, sessions.forwarded(store, sessions.get_or_blank(store, recipient)))
 
 
 def redirect(thread: Thread, message: Message, heir: Session) -> Message:
@@ -145,12 +155,22 @@ def _send_new(
         return Sent(deposit(thread, sender, sessions.forwarded(store, recipient), draft), False)
 
 
-def _earlier(store: Store, sender: Session, recipient: Session, message_id: str | None) -> Message | None:
+def _repeat(
+    store: Store,
+    sender: Session,
+    recipient: Session,
+    message_id: str | None,
+    is_same: Callable[[Message], bool],
+) -> Sent | None:
     """The id was remembered before its send, so it may be unused, or another message's by now."""
-    for _, message in threads.each(store, [message_id] if message_id else []):
+    for thread, message in threads.each(store, [message_id] if message_id else []):
         parties = (recipient["session_id"], sessions.forwarded(store, recipient)["session_id"])
-        if message["from"]["session_id"] == sender["session_id"] and message["to"]["session_id"] in parties:
-            return message
+        is_ours = (
+            message["from"]["session_id"] == sender["session_id"] and message["to"]["session_id"] in parties
+        )
+        if is_ours and is_same(message):
+            # The first send may have been killed before it was durable.
+            return Sent(_confirm(thread, message) if envelope.is_open(message) else message, True)
     return None
 
 
@@ -164,9 +184,9 @@ def _send_keyed(store: Store, sender: Session, recipient: Session, draft: Draft,
 
     name = hashlib.sha256(orjson.dumps([sender["session_id"], recipient["session_id"], key])).hexdigest()[:32]
     # A default key is not indexed, since it spells its message's id.
-    earlier = _earlier(store, sender, recipient, keyed(store, name) or f"m-{key[3:].replace('#', '-')}")
-    if earlier and earlier["idempotency_key"] == key:
-        return Sent(earlier, True)
+    first_id = keyed(store, name) or f"m-{key[3:].replace('#', '-')}"
+    if repeat := _repeat(store, sender, recipient, first_id, lambda first: first["idempotency_key"] == key):
+        return repeat
     return _send_new(store, sender, recipient, draft, lambda id: store.save(layout.KEYS, name, {"id": id}))
 
 
@@ -189,9 +209,14 @@ def send(
     # The lock file also holds the previous send, on its first line.
     with locks.held(store, layout.LOCKS, name, os.O_CREAT | os.O_RDWR) as fd:
         last: _LastSend = {"given": given, "ids": {}}
-        with suppress(DiaError):
-            stored = decode(os.pread(fd, 1 << 17, 0).partition(b"\n")[0], _LastSend, name)
+        with suppress(DiaError, OSError):
+            stored = decode(read_open(fd).partition(b"\n")[0], _LastSend, name)
             last = stored if stored["given"] == given else last
+
+        if given is not None and letters and letters[0][1].key:
+            # This is now the previous send, and none without a key equals it.
+            with store.folder(layout.LOCKS, name):
+                os.pwrite(fd, b"\n", 0)
 
         def send_one(recipient: Session, draft: Draft) -> Sent:
             def remember(message_id: str) -> None:
@@ -201,10 +226,9 @@ def send(
 
             if draft.key:
                 return _send_keyed(store, sender, recipient, draft, draft.key)
-            earlier = _earlier(store, sender, recipient, last["ids"].get(recipient["session_id"]))
-            if earlier and given is not None and _is_retry(store, earlier, draft):
-                return Sent(earlier, True)
-            return _send_new(store, sender, recipient, draft, remember)
+            previous = None if given is None else last["ids"].get(recipient["session_id"])
+            repeat = _repeat(store, sender, recipient, previous, lambda first: _is_retry(store, first, draft))
+            return repeat or _send_new(store, sender, recipient, draft, remember)
 
         return [send_one(recipient, draft) for recipient, draft in letters]
 

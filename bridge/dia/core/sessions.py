@@ -1,12 +1,11 @@
 """Session records."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypedDict, cast
 
 from dia.core import layout, locks, repo, times
-from dia.core.errors import DiaError
+from dia.core.errors import DiaError, encodable
 from dia.core.store import Store
 from dia.core.text import Name, is_safe_name
 from dia.core.times import Instant
@@ -135,7 +134,7 @@ def editing(store: Store, session_id: str, host: str = NO_HOST, *, durable: bool
             if error.code != "E_DAMAGED":
                 raise
             for folder in (layout.SESSIONS, layout.ENDED):
-                store.move(folder, layout.DAMAGED, name, f"{os.urandom(4).hex()}-{name}")
+                store.set_aside(folder, name)
             store.note(f"{error.message}; it is kept in {store.path(layout.DAMAGED)}")
             before = None
         session = before.copy() if before else blank(store, session_id, host)
@@ -154,8 +153,7 @@ def editing(store: Store, session_id: str, host: str = NO_HOST, *, durable: bool
 
 def placed(store: Store, session: Session, cwd: str) -> Session:
     found = repo.find(store, cwd)
-    text = os.fsencode(cwd).decode(errors="replace")
-    return session | {"cwd": text, "project": found.scope, "branch": found.branch}
+    return session | {"cwd": encodable(cwd), "project": found.scope, "branch": found.branch}
 
 
 def _is_adapted(store: Store, session_id: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import orjson
 
 from dia.core import times
-from dia.core.errors import DiaError
+from dia.core.errors import DiaError, encodable
 from dia.core.files import FILE_LIMIT, Files, damaged, read_regular
 from dia.core.layout import Folder
 from dia.core.shapes import conform
@@ -17,6 +17,7 @@ from dia.core.shapes import conform
 T = TypeVar("T")
 
 BOM = b"\xef\xbb\xbf"
+_SHALLOW = 200
 UNREADABLE = ("E_DAMAGED", "E_SCHEMA", "E_READONLY")
 UNWRITABLE = ("E_READONLY", "E_IO", "E_BUSY", "E_DAMAGED")
 
@@ -33,8 +34,11 @@ def decode(data: bytes, shape: type[T], where: str, schema: int = 1) -> T:
         record = orjson.loads(data.removeprefix(BOM))
         if isinstance(record, dict) and type(record.get("schema")) is int and record["schema"] > schema:
             raise DiaError("E_SCHEMA", f"{where} was written by a newer dia", "Upgrade dia.")
+        if data.count(b"[") + data.count(b"{") > _SHALLOW:
+            # orjson reads deeper nesting than it writes, and unknown fields are written back.
+            orjson.dumps([[[record]]])
         return conform(record, shape)
-    except ValueError as error:
+    except (ValueError, orjson.JSONEncodeError) as error:
         raise damaged(where, str(error)) from None
 
 
@@ -50,7 +54,7 @@ class Store(Files):
         return times.stamp(self.now())
 
     def note(self, text: str) -> None:
-        if text not in self.notes:
+        if (text := encodable(text)) not in self.notes:
             self.notes.append(text)
 
     @contextmanager
@@ -110,7 +114,10 @@ class Store(Files):
 
     def save(self, folder: Folder, key: str, record: Mapping[str, Any], *, durable: bool = True) -> None:
         """Without `durable`, a power cut may bring back the earlier record, but never a torn one."""
-        self.write(folder, f"{key}.json", orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
+        data = orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
+        if len(data) > FILE_LIMIT:
+            raise damaged(self.path(folder, f"{key}.json"), "it would be too large to read back")
+        self.write(folder, f"{key}.json", data)
         if durable:
             self.sync(folder)
 

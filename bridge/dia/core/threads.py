@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Literal
 
@@ -12,8 +12,10 @@ from dia.core.errors import DiaError
 from dia.core.files import damaged, read_open
 from dia.core.layout import Folder
 from dia.core.store import Store
+from dia.core.text import is_safe_name
 
 INDEX_LIMIT = 32 << 20
+MOST_INDEX_LINES = 2 * envelope.LONGEST_THREAD
 MISPLACED = "it names another message or recipient"
 Answer = Literal["replied", "needs_info"]
 
@@ -65,15 +67,23 @@ class Thread:
         if answers:
             self._answers.setdefault(answers[0], []).append((seq, answers[1]))
 
+    def include(self, recipients: Mapping[int, str]) -> None:
+        for seq in sorted(recipients.keys() - self.recipients.keys()):
+            self.enter(seq, recipients[seq])
+
     def sync(self) -> None:
         self.store.sync(layout.THREADS, self._fd)
 
     def _stored(self, seq: int) -> Message | None:
         message_id = envelope.message_id(self.id, seq)
-        for recipient in reversed(self.recipients.get(seq, ())):
+        recipients = dict.fromkeys(reversed(self.recipients.get(seq, ())))
+        for recipient in recipients:
             if message := load_message(self.store, layout.inbox(recipient), message_id):
-                if not envelope.is_open(message):
-                    with self.store.if_writable():
+                with self.store.if_writable():
+                    # A killed move leaves a copy behind, which its holder could never mark.
+                    for former in recipients.keys() - {recipient}:
+                        self.store.remove(layout.inbox(former), f"{message_id}.json")
+                    if not envelope.is_open(message):
                         self._move_out(message)
                 return message
             if message := load_message(self.store, layout.finished(recipient), message_id):
@@ -139,38 +149,49 @@ def started(store: Store) -> Iterator[Thread]:
                 return
 
 
-def _reindex(store: Store, thread_id: str) -> str:
-    """A power cut can keep a message whose send never finished, and lose its line."""
+def stored_ids(store: Store, place: Folder) -> Iterator[tuple[str, str]]:
+    """The id and the recipient of each file below INBOXES or FINISHED."""
+    with store.noting_damage():
+        for owner in filter(is_safe_name, store.names(place)):
+            yield from ((key, owner) for key in store.keys((*place, owner)) if envelope.is_message_id(key))
+
+
+def _search(store: Store, place: Folder, thread_id: str) -> dict[int, str]:
     prefix = envelope.message_id(thread_id, 0)[:-1]
-    lines = [
-        f"{key.removeprefix(prefix)} {owner}\n"
-        for owner in store.names(layout.INBOXES)
-        for key in store.keys(layout.inbox(owner))
-        if key.startswith(prefix)
-    ]
-    return "".join(lines)
+    return {
+        int(key[len(prefix) :]): owner for key, owner in stored_ids(store, place) if key.startswith(prefix)
+    }
+
+
+def _reindex(thread: Thread) -> None:
+    """A power cut can keep a message whose send never finished, and lose its line."""
+    found = _search(thread.store, layout.INBOXES, thread.id)
+    if found.keys() - thread.recipients.keys():
+        # Only now is history searched: a finished message's seq must not be given out again.
+        thread.include(_search(thread.store, layout.FINISHED, thread.id) | found)
 
 
 @contextmanager
-def locked(store: Store, typed: str) -> Iterator[Thread]:
+def locked(store: Store, typed: str, *, create: bool = False) -> Iterator[Thread]:
     """The thread of a thread id or a message id."""
     thread_id = envelope.thread_of(typed)
     with ExitStack() as stack:
         try:
             fd = stack.enter_context(locks.held(store, layout.THREADS, thread_id, 0))
         except FileNotFoundError:
-            if not _reindex(store, thread_id):
+            if not (create or _search(store, layout.INBOXES, thread_id)):
                 raise envelope.not_found("thread" if typed == thread_id else "message", typed) from None
             fd = stack.enter_context(locks.held(store, layout.THREADS, thread_id))
         with store.folder(layout.THREADS, thread_id):
             index = read_open(fd, INDEX_LIMIT).decode(errors="replace")
+        if index.count("\n") > MOST_INDEX_LINES:
+            raise damaged(store.path(layout.THREADS, thread_id), f"over {MOST_INDEX_LINES} lines")
         thread = Thread(store, thread_id, fd, index)
-        if not thread.recipients or (
-            typed != thread_id and envelope.split_id(typed)[1] not in thread.recipients
-        ):
-            for seq, recipient, _, _ in re.findall(_LINE, _reindex(store, thread_id)):
-                if int(seq) not in thread.recipients:
-                    thread.enter(int(seq), recipient)
+        is_indexed = (
+            thread.recipients if typed == thread_id else envelope.split_id(typed)[1] in thread.recipients
+        )
+        if not (is_indexed or create):
+            _reindex(thread)
         yield thread
 
 
