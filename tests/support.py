@@ -1,5 +1,6 @@
 """A scratch machine for tests that need no host."""
 
+import os
 import subprocess
 import sys
 import time
@@ -9,11 +10,15 @@ import orjson
 
 from dia.commands import runner
 from dia.commands.call import Call, Program, Shell
+from dia.core import mailbox, presence
 from dia.core.errors import DiaError
 from dia.core.store import Store
+from dia.live import moments
 
 DIA = str(Path(sys.executable).with_name("dia"))
 PROGRAM = Program()
+FIXTURES = Path(__file__).with_name("fixtures")
+SOAK = os.environ.get("DIA_SOAK") == "1"
 
 
 def eventually(condition, seconds=10):
@@ -24,13 +29,27 @@ def eventually(condition, seconds=10):
     return result
 
 
+def ids(records):
+    return [record["id"] for record in records]
+
+
+def contents(folder):
+    """Every plain file below a folder, by its relative path."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and not path.is_symlink())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def edit_json(path, **changes):
+    path.write_bytes(orjson.dumps(orjson.loads(path.read_bytes()) | changes))
+
+
 class Machine:
     """An empty HOME, a store, a project folder and a clock that tests can move."""
 
     def __init__(self, folder):
         self.home, self.root, self.project = folder / "home", folder / "store", folder / "project"
-        self.home.mkdir()
-        self.project.mkdir()
+        self.home.mkdir(exist_ok=True)
+        self.project.mkdir(exist_ok=True)
         self.env = {
             "HOME": str(self.home),
             "DIA_ROOT": str(self.root),
@@ -65,12 +84,77 @@ class Machine:
             return error
         raise AssertionError(f"dia {' '.join(words)} was not refused")
 
+    def outcome(self, session, *words, cwd=None):
+        """What `--json` prints, or the code of the refusal."""
+        try:
+            return self.json(session, *words, cwd=cwd)
+        except DiaError as error:
+            return error.code
+
     def register(self, *sessions):
         for session in sessions:
             self.json(session, "whoami")
 
     def send(self, sender, to, body, *flags, subject="Subject"):
         return self.json(sender, "out", "--to", to, "--subject", subject, "--body", body, *flags)
+
+    def ask(self, sender, to, *flags, body="Well?"):
+        """Returns the id of a new question."""
+        return self.send(sender, to, body, "--kind", "question", *flags)["id"]
+
+    def notices(self, session):
+        """What dia itself has told a session. Marks nothing."""
+        mail = mailbox.inbox(self.store, session)
+        return [message for message in mail if message["from"]["session_id"] == "dia"]
+
+    def inbox_file(self, session, message_id):
+        return self.root / "collab" / "inbox" / session / f"{message_id}.json"
+
+    def host(self, session, host="opencode", inherited=None):
+        """Starts a session as an adapter does. It is live until the returned descriptor is closed."""
+        moments.start(self.store, moments.Arrival(session, host, str(self.project), inherited or {}))
+        return presence.hold(self.store, session, wakes=True, patience=1)
+
+    def end(self, *sessions):
+        """Their host said so, long enough ago that nobody waits for a second look."""
+        earlier = Store(str(self.root), lambda: self.store.now() - presence.CONFIRM_SECONDS)
+        for session in sessions:
+            moments.end(earlier, session)
+
+    def git(self, *words, cwd=None, env=None):
+        person = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+        return subprocess.run(
+            ["git", *person, *map(str, words)],
+            env=self.env | (env or {}),
+            cwd=cwd or self.project,
+            check=True,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+
+    def repository(self, folder, origin=None):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.git("init", "-b", "main", cwd=folder)
+        self.git("commit", "--allow-empty", "-m", "Start", cwd=folder)
+        if origin:
+            self.git("remote", "add", "origin", origin, cwd=folder)
+        return folder
+
+    def race(self, scripts):
+        """Runs each list of (session, *words) in a process of its own, all at once.
+
+        Returns each one's results: what `--json` prints, or the code of a refusal.
+        """
+        command = [sys.executable, "-m", "tests.support", str(self.root.parent)]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        racers = [subprocess.Popen(command, cwd=FIXTURES.parents[1], env=self.env, **pipes) for _ in scripts]
+        for racer in racers:
+            assert racer.stdout.readline() == b"ready\n"
+        for racer, script in zip(racers, scripts, strict=True):
+            racer.stdin.write(orjson.dumps(script) + b"\n")
+            racer.stdin.flush()
+        return [orjson.loads(racer.communicate()[0]) for racer in racers]
 
     def run(self, *words, env=None, cwd=None, **options):
         """Runs the real command in a process of its own."""
@@ -82,3 +166,9 @@ class Machine:
         return subprocess.Popen(
             [DIA, *words], env=self.env | (env or {}), cwd=cwd or self.project, **pipes | options
         )
+
+
+if __name__ == "__main__":
+    racer = Machine(Path(sys.argv[1]))
+    print("ready", flush=True)
+    sys.stdout.buffer.write(orjson.dumps([racer.outcome(*line) for line in orjson.loads(input())]))

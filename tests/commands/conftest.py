@@ -1,0 +1,7 @@
+import pytest
+
+
+@pytest.fixture
+def peers(machine):
+    machine.register("api", "web", "docs")
+    return machine

@@ -1,0 +1,140 @@
+"""Whatever is typed or stored, the outcome is a result or a refusal, and it can be printed."""
+
+import io
+
+import orjson
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dia.commands import parsing, table
+from dia.commands.call import Program
+from dia.core import addresses, audit, times
+from dia.core.errors import DiaError
+from dia.serve.bridge import Bridge
+from tests.faults import scene
+from tests.faults.effort import effort
+from tests.support import contents
+
+ODD = ["", " ", "-", "--", "-1", "0", "@", "..", "../..", "/", "*", "\0", "\n", "中文", "\ufeff", "x" * 400]
+ADDRESSES = ["api", "web", "old", "@lead", "@all", "@repo", "@human", "dia", "session:", "session:docs"]
+TIMES = ["1s", "1h30m", "999999999d", "2027-01-01", "0001-01-01T00:00+14:00", "9999-12-31T23:59-14:00"]
+EXTREMES = [2**64 - 1, -(2**63), 1e308, "9999-12-31T23:59:59Z", "../../outside", "m-00000000-1", "t-1"]
+
+texts = st.sampled_from(ODD + ADDRESSES + TIMES) | st.text(max_size=12)
+values = st.recursive(
+    st.none() | st.booleans() | st.integers(-3, 3) | texts | st.sampled_from(EXTREMES),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(texts, inner, max_size=2),
+    max_leaves=3,
+)
+QUICK_COMMANDS = [command for command in table.COMMANDS if command.name not in ("wait", "watch")]
+
+
+@st.composite
+def command_lines(draw, names):
+    command = draw(st.sampled_from(QUICK_COMMANDS))
+    line = command.name.split()
+    for param in parsing.params_of(command):
+        is_flag = param.name.startswith("-")
+        if param.name != "--wait" and (param.required or not is_flag or draw(st.integers(0, 3)) == 3):
+            likely = param.choices or (ADDRESSES if param.metavar == "ADDRESS" else list(names.values()))
+            value = draw(st.sampled_from(likely) | texts)
+            line += [param.name] * is_flag + [value] * (param.takes != "switch")
+    return line
+
+
+@effort(300)
+@given(st.sampled_from(["", "@", "session:"]), texts, st.booleans())
+def test_addresses(busy, prefix, text, unregistered):
+    try:
+        found = addresses.one(busy.store, prefix + text, unregistered=unregistered)
+    except DiaError as error:
+        assert error.code in ("E_UNKNOWN_RECIPIENT", "E_SESSION_ID")
+    else:
+        spellings = (found["session_id"], found["address"], f"@{found['handle'] or 'human'}")
+        assert (prefix + text).lower() in map(str.lower, spellings)
+
+
+@effort(300)
+@given(texts | st.text("0123456789.dhms :+-TZW", max_size=24) | st.datetimes().map(str), st.booleans())
+def test_times(text, ago):
+    try:
+        seconds = times.parse_time("--ttl", text, 1.8e9, ago=ago)
+    except DiaError as error:
+        assert error.code == "E_USAGE"
+    else:
+        assert times.is_instant(times.stamp(seconds))
+
+
+@effort(60)
+@given(data=st.data())
+def test_command_lines_never_damage_the_store(busy, data):
+    busy.reset()
+    for line in data.draw(st.lists(command_lines(busy.names), min_size=8, max_size=8)):
+        scene.attempt(busy, data.draw(st.sampled_from(["api", "web", "human"])), *line)
+    assert audit.damage(busy.store) == []
+
+
+def altered(data, record):
+    key = data.draw(st.sampled_from(list(record)))
+    is_deeper = isinstance(record[key], dict) and record[key] and data.draw(st.booleans())
+    return record | {key: altered(data, record[key]) if is_deeper else data.draw(values)}
+
+
+@effort(80)
+@given(data=st.data())
+def test_stored_files(busy, data):
+    busy.reset()
+    files = sorted(contents(busy.root).items())
+    for _ in range(3):
+        name, content = files[data.draw(st.integers(0, len(files) - 1))]
+        lines = content.splitlines() or [b""]
+        number = data.draw(st.integers(0, 99)) % len(lines)
+        if lines[number].startswith(b'{"') and data.draw(st.integers(0, 4)):
+            lines[number] = orjson.dumps(altered(data, orjson.loads(lines[number])))
+        else:
+            lines[number] = lines[number][: data.draw(st.integers(0, 40))] + data.draw(st.binary(max_size=8))
+        (busy.root / name).write_bytes(b"\n".join(lines) + b"\n")
+    for line in (
+        *scene.READING,
+        *data.draw(st.lists(st.sampled_from(scene.WRITING), min_size=3, max_size=3)),
+    ):
+        scene.attempt(busy, *scene.words(busy, line))
+
+
+@st.composite
+def protocol_lines(draw, machine):
+    command = draw(
+        st.sampled_from(["run", "attach", "detach", "delivered", "title", "subagent", "file", "step"])
+    )
+    params = {
+        "session": draw(st.sampled_from(["hosted", "web"])),
+        "cwd": str(machine.project),
+        "args": draw(command_lines(machine.names)),
+        "host": "custom",
+        "ids": [machine.names["asked"], draw(texts)],
+        "paths": [draw(texts)],
+        "edited": draw(st.booleans()),
+        "title": draw(texts),
+        "parent": draw(texts),
+    }
+    request = {"request_id": "1", "command": command, "params": params}
+    for part in (params, request):
+        if draw(st.integers(0, 3)) == 3:
+            part[draw(st.sampled_from(list(part)))] = draw(values)
+    line = orjson.dumps(request)
+    return line if draw(st.integers(0, 7)) < 7 else line[: draw(st.integers(1, 40))] + b"\xff"
+
+
+@effort(30)
+@given(data=st.data())
+def test_each_protocol_line_gets_one_answer(busy, data):
+    busy.reset()
+    lines = data.draw(st.lists(protocol_lines(busy), min_size=8, max_size=8))
+    program, output = Program(), io.BytesIO()
+    bridge = Bridge(program, str(busy.root), {}, output, lambda problem: None)
+    assert bridge.serve(io.BytesIO(b"\n".join(lines))) == 0
+    program.watches.close()
+    answers = [line for line in map(orjson.loads, output.getvalue().splitlines()) if "event" not in line]
+    assert [answer for answer in answers if answer.get("error", {}).get("code") == "E_INTERNAL"] == []
+    assert len(answers) == len(lines)
+    assert audit.damage(busy.store) == []

@@ -1,0 +1,71 @@
+import os
+import subprocess
+import time
+
+import pytest
+
+from dia.core import audit, mailbox
+from tests.soak.crowd import Crowd
+from tests.support import eventually
+
+SESSIONS = [f"session-{number:02}" for number in range(50)]
+MESSAGES = int(os.environ.get("DIA_SOAK_MESSAGES", 20_000))
+BRIDGES = 10
+
+
+def kilobytes(process):
+    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(process.pid)]))
+
+
+def process_groups():
+    return set(map(int, subprocess.check_output(["ps", "-A", "-o", "pgid="]).split()))
+
+
+@pytest.mark.timeout(3600)
+def test_nothing_is_lost_or_stuck_among_kills(machine, capsys):
+    machine.register(*SESSIONS)
+    crowd, started, memory = Crowd(machine, SESSIONS, MESSAGES), time.monotonic(), []
+
+    def until(condition, seconds):
+        while not condition() and not crowd.problems and (seconds := seconds - 0.5) > 0:
+            time.sleep(0.5)
+        assert crowd.problems == []
+
+    try:
+        for number in range(BRIDGES):
+            # The first bridge is spared, so that its memory shows the whole run.
+            crowd.go(crowd.host, SESSIONS[number::BRIDGES], "bridge" if number else None)
+        eventually(lambda: len(crowd.mortal) == BRIDGES - 1, 60)
+        for work in (
+            *[crowd.tool_sender] * 3,
+            crowd.shell_sender,
+            crowd.reader,
+            crowd.collector,
+            crowd.killer,
+        ):
+            crowd.go(work)
+        for quarter in range(1, 5):
+            until(lambda quarter=quarter: len(crowd.confirmed) >= MESSAGES * quarter / 4, 800)
+            memory.append(kilobytes(crowd.hosts[SESSIONS[0]]))
+        until(lambda: not mailbox.all_open(machine.store), 120)
+        crowd.stop()
+        left_over = process_groups() & {process.pid for process in crowd.processes}
+    finally:
+        crowd.stopping.set()
+        for process in crowd.processes:
+            process.kill()
+    with capsys.disabled():
+        seconds = time.monotonic() - started
+        print(f"\n{len(crowd.confirmed)} messages and {len(crowd.replies)} replies in {seconds:.0f} s")
+        print(f"kills {dict(crowd.kills)}; one bridge's kB at each quarter {memory}")
+    assert crowd.problems == []
+    assert len(crowd.confirmed) == MESSAGES
+    assert crowd.seen == {number: {sent} for number, sent in crowd.confirmed.items()}
+    assert len(crowd.replies) == len(range(0, MESSAGES, 10))
+    assert mailbox.all_open(machine.store) == {}
+    assert audit.damage(machine.store) == []
+    assert [
+        line for line in (machine.home / "bridges.log").read_text().splitlines() if "E_BUSY" not in line
+    ] == []
+    assert left_over == set()
+    assert memory[-1] < memory[0] * 1.1
