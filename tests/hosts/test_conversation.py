@@ -1,5 +1,7 @@
 """Sessions find each other and talk, with nobody typing a command."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from tests.hosts.harness.notices import PRIMER
@@ -79,3 +81,20 @@ def test_the_plugin_also_loads_on_dsh_0_1(world):
     old_dsh.run_headless(whoami)
     assert PRIMER in whoami.request.text
     assert whoami.json()["session_id"] == whoami.request.session
+
+
+def test_a_headless_run_has_mail_between_tool_calls_and_exits(world, host):
+    first, second = shell("sleep 0.5").held(), dia("whoami", "--json")
+    if host.name == "codex":
+        # Hooks can be approved only in the TUI.
+        host.open().quit()
+    command = host.headless_command(first, second)
+    terminal = world.tmux.open(host.name, ["sh", "-c", command], world.project, world.env)
+    session = SimpleNamespace(id=first.reached().session)
+    assert PRIMER in first.request.text
+    mail = world.send(session)
+    first.release()
+    assert mail["body"] in second.reached().text
+    assert second.json()["session_id"] == session.id
+    assert terminal.wait_exit() == 0
+    world.wait_presence(session, "ended")

@@ -70,10 +70,8 @@ def test_mail_arrives_at_each_moment(world, host, check):
 def test_a_subagent_leaves_its_parents_mail_alone(world, host, check):
     parent = host.open()
     work, look, report = shell(SHORT_TOOL_CALL).held(), dia("in"), say().held()
-    # In Claude Code a subagent's shell cannot be told from its parent's.
-    errand = [work, report] if host.name == "claude" else [work, look, report]
     parent_goes_on = say().held()
-    parent.prompt(subagent(*errand), parent_goes_on)
+    parent.prompt(subagent(work, look, report), parent_goes_on)
     work.reached()
     if host.has_background_subagents:
         parent_goes_on.reached()
@@ -101,9 +99,10 @@ def test_owed_replies_outlast_compaction(world, host, check):
         before = len(session.requests)
         question = world.send(session, "--kind", "question")
         session.wait_woken_by(question)
-        world.wait_presence(session, "idle")
+        session.wait_heard(f"You owe a reply to {question['id']}")
+        session.wait_idle()
         with session.staying_silent():
-            assert len(session.requests) - before <= 2
+            assert len(session.requests) - before == 2
 
     with check("the primer and the owed reply are back"):
         # Hosts keep the latest turn word for word, which must not be the one with the question.

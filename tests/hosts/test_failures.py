@@ -29,9 +29,11 @@ def test_crashes_and_removal(world, host, check):
         session.wait_woken_by(world.send(session))
 
     with check("kill -9 of the host leaves no dia process"):
-        until(lambda: world.pids(DIA_PROCESS), "dia's process")
+        # Listed first: while a host dies, its children cannot be traced back to this test.
+        pids = until(lambda: world.pids(DIA_PROCESS), "dia's process")
         session.kill_host()
-        until(lambda: not world.pids(DIA_PROCESS), "dia's processes to end", timeout=2)
+        until(lambda: not any(map(processes.is_alive, pids)), "dia's processes to end", timeout=2)
+        assert world.pids(DIA_PROCESS) == []
         assert world.send(session)["delivery"]["mode"] == "ended"
 
     with check("the host works with dia gone and its adapter left"):

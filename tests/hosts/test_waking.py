@@ -3,7 +3,7 @@
 import pytest
 
 from tests.hosts.drivers.base import TuiSession
-from tests.hosts.harness.steps import dia, say
+from tests.hosts.harness.steps import dia, say, shell
 from tests.hosts.harness.waiting import marker, until
 
 
@@ -38,6 +38,27 @@ def test_a_wake_respects_the_person(world, host, check):
             session.terminal.wait_for(session.requests[-1].step.args[0])
             assert draft in session.screen()
             assert not session.has_heard(draft)
+
+
+def test_esc_with_mail_waiting_stays_stopped(world, host, check):
+    session = host.open()
+    started = world.project / "started"
+    session.prompt(shell(f"touch {started}; sleep 60"))
+    if host.name == "claude":
+        until(lambda: started.exists() or session.terminal.press("Enter"), "the tool to be allowed")
+    until(started.exists, "the tool to run")
+    mail = world.send(session)
+
+    with check("Esc during a tool call starts no turn"), session.staying_silent():
+        session.interrupt()
+
+    with check("the next prompt has the mail, once"):
+        assert session.turn().text.count(mail["body"]) == 1
+
+    if isinstance(session, TuiSession):
+        with check("the person sees that a wake came from dia"):
+            session.wait_woken_by(world.send(session))
+            session.terminal.wait_for("dia: mail from")
 
 
 def test_a_ring_that_answers_everything_runs_down(world, host, check):

@@ -32,7 +32,7 @@ export function apply(context) {
   /** @type {(id: string, notice: Notice, onEntry: () => void) => void} */
   function steer(id, notice, onEntry) {
     const message = messageOf(notice);
-    queued.set(message.id, onEntry);
+    queued.set(message.id, { id, message, onEntry });
     context.agents.get(id).steer(message);
   }
 
@@ -78,15 +78,22 @@ export function apply(context) {
   after("agent/pre-step", async (decision, { agent, messages }) => {
     if (decision.kind !== "enter") return undefined;
     bridge.report(agent.id, "busy");
-    for (const { id } of messages) {
-      queued.get(id)?.();
-      queued.delete(id);
-    }
     const isPersons = messages.some((/** @type {any} */ message) => message.source?.kind === "user");
+    const claimed = new Set(messages.map((/** @type {any} */ message) => message.id));
     const notice = await bridge.fetch(agent.id, isPersons ? "prompt" : "step");
-    if (!notice) return undefined;
-    bridge.delivered(agent.id, notice);
-    return { ...decision, messages: [...decision.messages, messageOf(notice)] };
+    const added = [];
+    for (const [key, { id, message, onEntry }] of queued) {
+      if (id !== agent.id) continue;
+      // A wake that crossed the person's prompt joins it, and costs no request of its own.
+      if (!claimed.has(key) && agent.inbox.remove(key)) added.push(message);
+      queued.delete(key);
+      onEntry();
+    }
+    if (notice) {
+      added.push(messageOf(notice));
+      bridge.delivered(agent.id, notice);
+    }
+    return added.length ? { ...decision, messages: [...decision.messages, ...added] } : undefined;
   });
 
   after("tools/post-execute", async (decision, { name, arguments: input, agent }, result) => {

@@ -33,7 +33,7 @@ export default {
         if (event.type !== "session.deleted") attachShown();
         if (event.type === "session.inbox.delivered" && wakes.delete(event.data.inboxID)) {
           bridge.report(event.data.sessionID, "woken");
-        } else if (event.type !== "session.compaction.ended") forward(bridge, event);
+        } else forward(bridge, event);
       }),
     );
     return () => {

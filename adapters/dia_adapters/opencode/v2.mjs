@@ -84,7 +84,10 @@ export async function setup(context) {
   const listening = new AbortController();
   guarded(async () => {
     for await (const event of context.event.subscribe({ signal: listening.signal })) {
-      if (running.has(event.data?.sessionID) && forward(bridge, event)) leave(event.data.sessionID);
+      const id = event.data?.sessionID;
+      // Compacted between turns, it is met anew, and so briefed anew.
+      if (!running.has(id) && /^session\.(compaction\.ended|deleted)$/.test(event.type)) met.delete(id);
+      if (running.has(id) && forward(bridge, event)) leave(id);
     }
   })();
   await context.session.hook("prompt", guarded(onPrompt));

@@ -33,7 +33,7 @@ def start(
         if is_back:
             state["state"], state["subagents"] = "idle", {}
             state["briefed"] = state["briefed"] and not brief
-            waking.turn_started(state)
+            waking.turn_started(store, state)
         if busy:
             state["state"] = "busy"
         if watcher_follows and not presence.is_watched(store, session_id):
@@ -61,10 +61,10 @@ def retitle(store: Store, session_id: str, title: str) -> None:
                 session["display_name"] = shorten(title, LINE_LIMIT)
 
 
-def _begin_turn(state: Activity) -> None:
+def _begin_turn(store: Store, state: Activity) -> None:
     if state["state"] != "ended":
         state["state"] = "busy"
-    waking.turn_started(state)
+    waking.turn_started(store, state)
 
 
 def _look_again(store: Store, session_id: str) -> None:
@@ -75,7 +75,7 @@ def _look_again(store: Store, session_id: str) -> None:
 def prompt(store: Store, session_id: str) -> Notice:
     """A person's prompt. It ends a pause and refills the wake budget."""
     with activity.editing(store, session_id) as state:
-        _begin_turn(state)
+        _begin_turn(store, state)
         state["paused"], state["spent"], state["told_of_budget"] = False, [], []
         notice = offers.give(store, session_id, state)
     _look_again(store, session_id)
@@ -84,14 +84,14 @@ def prompt(store: Store, session_id: str) -> Notice:
 
 def busy(store: Store, session_id: str) -> None:
     with activity.editing(store, session_id) as state:
-        _begin_turn(state)
+        _begin_turn(store, state)
     _look_again(store, session_id)
 
 
 def woken(store: Store, session_id: str) -> None:
     """dia's own wake has started a turn, so the mail that it held is delivered."""
     with activity.editing(store, session_id) as state:
-        _begin_turn(state)
+        _begin_turn(store, state)
         carried = state["wake_ids"]
     delivered(store, session_id, carried)
     _look_again(store, session_id)
@@ -129,8 +129,8 @@ def delivered(store: Store, session_id: str, message_ids: Sequence[str]) -> None
     handling.mark_delivered(store, session_id, message_ids, f"{session['host']}-plugin")
     with activity.editing(store, session_id) as state:
         if set(state["wake_ids"]) & set(message_ids):
-            waking.turn_started(state)
-            state["wake_ids"], state["briefed"] = [], True
+            waking.turn_started(store, state)
+            state["wake_ids"] = []
     sessions.note_reading(store, session)
     _look_again(store, session_id)
 

@@ -42,9 +42,11 @@ def offerable(store: Store, session_id: str, state: Activity, mail: Iterable[Mes
     return [] if is_awaited(ANY_MAIL) else [message for message in new if not is_awaited(message["reply_to"])]
 
 
-def hold_back(store: Store, state: Activity, message_ids: Iterable[str]) -> None:
+def handed_over(store: Store, state: Activity, given: Notice) -> None:
     fresh = {message_id: when for message_id, when in state["offers"].items() if is_fresh(store, when)}
-    state["offers"] = fresh | dict.fromkeys(message_ids, store.now())
+    state["offers"] = fresh | dict.fromkeys(given.ids, store.now())
+    state["briefed"], state["reminders"] = True, []
+    state["givings"] += 1
 
 
 def still_owed(store: Store, session_id: str, message_ids: Sequence[str]) -> list[Message]:
@@ -81,7 +83,5 @@ def give(store: Store, session_id: str, state: Activity, *, with_mail: bool = Tr
         return Notice()
     new = offerable(store, session_id, state, mailbox.inbox(store, session_id)) if with_mail else []
     given = notice(store, session_id, state, new)
-    hold_back(store, state, given.ids)
-    state["briefed"], state["reminders"] = True, []
-    state["givings"] += 1
+    handed_over(store, state, given)
     return given

@@ -57,6 +57,12 @@ def charge(store: Store, session_id: str, state: Activity, new: Sequence[Message
     return True
 
 
+def _note_lost_wake(store: Store, state: Activity) -> None:
+    """It may have held the briefing."""
+    if state["wake_ids"] and state["wake_at"] is not None and not offers.is_fresh(store, state["wake_at"]):
+        state["briefed"] = False
+
+
 def wake(
     store: Store, session_id: str, state: Activity, new: Sequence[Message], *, fixed: bool
 ) -> Notice | None:
@@ -67,10 +73,12 @@ def wake(
     waking = list(filter(_wakes, new))
     if last is not None and waking and not has_given_up(state):
         state["wake_tries"] += 1
+        _note_lost_wake(store, state)
     elif last is not None and not any(times.instant(message["created_at"]) > last for message in waking):
         return None
     elif charge(store, session_id, state, new):
         state["wake_tries"] = 1
+        _note_lost_wake(store, state)
     else:
         return None
     state["wake_at"] = store.now()
@@ -79,10 +87,11 @@ def wake(
         return Notice(notices.FIXED_WAKE)
     # Mail that wakes comes first, or a backlog could crowd it out of its own wake.
     notice = offers.notice(store, session_id, state, sorted(new, key=lambda message: not _wakes(message)))
-    offers.hold_back(store, state, notice.ids)
-    state["wake_ids"], state["reminders"] = list(notice.ids), []
+    offers.handed_over(store, state, notice)
+    state["wake_ids"] = list(notice.ids)
     return notice
 
 
-def turn_started(state: Activity) -> None:
+def turn_started(store: Store, state: Activity) -> None:
+    _note_lost_wake(store, state)
     state["wake_at"], state["wake_tries"] = None, 0
