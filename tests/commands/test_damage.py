@@ -5,7 +5,7 @@ import shutil
 import orjson
 import pytest
 
-from dia.core import audit
+from dia.core import audit, config
 from dia.core.times import HOUR
 from tests.support import edit_json, ids
 
@@ -55,10 +55,11 @@ def test_a_damaged_record_is_set_aside_when_its_session_returns(peers, damage):
     assert len(list(peers.root.glob("collab/damaged/*-api.json"))) == 1
 
 
-def test_a_damaged_config_is_named_and_the_defaults_hold(peers):
-    (peers.root / "collab/config.json").write_text('{"max_hops": "many"}')
+def test_a_bad_setting_is_named_and_the_others_hold(peers):
+    (peers.root / "collab/config.json").write_text('{"max_hops": "many", "enabled": false}')
     assert peers.json("web", "reply", peers.ask("api", "web"), "Yes")["hops"] == 1
     assert "config.json is damaged (bad or missing field 'max_hops')" in peers.notes[0]
+    assert not config.load(peers.store)["enabled"]
 
 
 @pytest.mark.parametrize(

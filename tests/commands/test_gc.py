@@ -59,6 +59,13 @@ def test_gc_removes_leftovers_once_no_command_can_be_using_them(peers):
     assert not any(path.exists() for path in leftovers)
 
 
+def test_gc_removes_old_cues_with_their_folder(peers):
+    peers.store.touch(("collab", "cues", "codex"), "gone")
+    peers.seconds_ahead = DAY + 1
+    assert (peers.json(None, "gc")["leftovers"], peers.notes) == (1, [])
+    assert os.listdir(peers.root / "collab/cues") == []
+
+
 @pytest.mark.parametrize("change", [{"schema": 3}, {"state": 7}])
 def test_gc_keeps_all_that_belongs_to_a_message_it_cannot_read(peers, change):
     sent = peers.send("api", "web", "x" * 70_000, "--idempotency-key", "k")["id"]

@@ -106,7 +106,7 @@ class Crowd:
     def saw(self, session, message_id, body):
         if number := re.fullmatch(r"number (\d+)", body):
             self.seen[int(number[1])].add((session, message_id))
-        else:
+        elif body == "Yes":
             self.replies.add(message_id)
         self.unfinished[session][message_id] = bool(number) and int(number[1]) % 10 == 0
 
@@ -126,7 +126,8 @@ class Crowd:
         session = event["session"]
         if event["wake"]:
             self.saw_notice(session, event["text"])
-            bridge.call("woken", session=session)
+            bridge.call("busy", session=session)
+            bridge.call("delivered", session=session, ids=event["ids"])
         elif (prompt := bridge.call("prompt", session=session))["ok"]:
             self.saw_notice(session, prompt["text"])
             bridge.call("delivered", session=session, ids=prompt["result"]["ids"])
@@ -177,6 +178,9 @@ class Crowd:
         while not self.stopping.wait(0.3):
             session = random.choice(self.sessions)
             for message in self.shell("reader", "in", "--session", session) or ():
+                if message["delivered_at"]:
+                    # Finishing it here would hide mail that was marked and never shown.
+                    continue
                 self.saw(session, message["id"], message["body"])
                 # Its host may be idle, with no cause for another turn.
                 words = (

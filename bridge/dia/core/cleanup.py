@@ -149,7 +149,8 @@ class _Sweep:
 
         self.leftovers(layout.TEMPORARY, lambda name: True)
         self.leftovers(layout.EDITS, lambda name: True, edits.RECENT)
-        self.leftovers(layout.CUES, lambda name: True, times.DAY)
+        for host in mailbox.owners(store, layout.CUES):
+            self.leftovers((*layout.CUES, host), lambda name: True, times.DAY)
         self.leftovers(layout.SUBAGENTS, lambda name: True, max(times.DAY, store.now() - self.cutoff))
         self.leftovers(layout.BODIES, lambda name: names_nothing(name.removesuffix(".md")))
         self.leftovers(layout.KEYS, lambda name: names_nothing(sending.keyed(store, name[:-5]) or ""))
@@ -158,6 +159,8 @@ class _Sweep:
 
     def empty_places(self) -> None:
         store, known = self.store, {*sessions.all_ids(self.store), *sessions.RESERVED}
+        for host in mailbox.owners(store, layout.CUES):
+            store.remove_if_empty((*layout.CUES, host))
         for folder in (layout.INBOXES, layout.FINISHED, layout.SENT):
             for owner in set(mailbox.owners(store, folder)) - known:
                 store.remove_if_empty((*folder, owner))

@@ -5,6 +5,8 @@ from typing import Any, TypedDict, cast
 import orjson
 
 from dia.core import layout, locks
+from dia.core.files import damaged
+from dia.core.shapes import conform
 from dia.core.store import Store
 
 
@@ -22,15 +24,25 @@ class _Stored(TypedDict):
     max_hops: int | None
 
 
+class _Unchecked(TypedDict):
+    pass
+
+
 def _given(store: Store) -> dict[str, Any]:
-    stored: Any = store.load(layout.COLLAB, "config", _Stored) or {}
+    stored: Any = store.load(layout.COLLAB, "config", _Unchecked) or {}
     return {key: value for key, value in stored.items() if value is not None}
 
 
 def load(store: Store) -> Config:
     config = {"enabled": True, "disabled_personas": [], "wake_budget": 30, "max_hops": 3}
     with store.noting_damage():
-        config.update(_given(store))
+        for key, value in _given(store).items():
+            # One mistyped limit must not undo `enabled: false`.
+            try:
+                conform({key: value}, _Stored)
+                config[key] = value
+            except ValueError as error:
+                store.note(damaged(store.path(layout.COLLAB, "config.json"), str(error)).message)
     return cast(Config, config)
 
 

@@ -1,0 +1,58 @@
+"""fixtures/stores/first is from dia 0.1.0. Every later version must open it, so never edit it."""
+
+import shutil
+import time
+
+import pytest
+
+from dia.core import audit, config, times
+from tests.support import FIXTURES
+
+WRITTEN = times.instant("2027-01-02T12:01:00Z")
+
+
+@pytest.fixture
+def earlier(machine):
+    shutil.copytree(FIXTURES / "stores/first", machine.root)
+    machine.seconds_ahead = WRITTEN - time.time()
+    return machine
+
+
+def fields(records, *names):
+    return [tuple(record[name] for name in names) for record in records]
+
+
+def test_it_reads_as_it_was_written(earlier):
+    assert audit.damage(earlier.store) == []
+    assert config.load(earlier.store)["max_hops"] == 5
+    assert fields(earlier.json(None, "who", "--all"), "session_id", "handle", "presence") == [
+        ("api", "backend", "manual"),
+        ("web", None, "manual"),
+        ("old", None, "ended"),
+    ]
+    mail = earlier.json("web", "in")
+    # The handoff is from a `task assign` that was killed half-way.
+    subjects = ["Release", "Split the installer", "Adopted", "Re: Port", "Log"]
+    assert [message["subject"] for message in mail] == subjects
+    assert mail[4]["body"] == "日志\n" * 9400
+    thread = earlier.json(None, "thread", mail[3]["id"])
+    assert fields(thread, "body", "state") == [("Which port?", "replied"), ("8080", "delivered")]
+    assert len(earlier.json("api", "sent")) == 5
+    assert fields(earlier.json(None, "claims", "--all"), "path", "holder") == [("src", "api")]
+    assert fields(earlier.json(None, "task", "list", "--all"), "title", "status", "owner") == [
+        ("Move the root", "done", None),
+        ("Split the installer", "doing", "web"),
+    ]
+    assert len(earlier.json(None, "in", "--legacy")) == 2
+
+
+def test_work_goes_on_in_it(earlier):
+    assert earlier.send("web", "@backend", "Hello")["to"]["session_id"] == "api"
+    assert earlier.send("api", "old", "Hello")["to"]["session_id"] == "web"
+    release = earlier.send("api", "web", "Again", "--idempotency-key", "release")
+    assert release["body"] == "Ready by then?"
+    earlier.seconds_ahead += 2 * times.DAY
+    assert earlier.json(None, "show", release["id"])["state"] == "escalated"
+    assert earlier.json("web", "reply", release["id"], "Yes")["seq"] == 2
+    assert earlier.json(None, "gc")["claim_events"] == 3
+    assert audit.damage(earlier.store) == []
