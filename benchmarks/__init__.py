@@ -1,0 +1,1 @@
+"""Times dia beside hcom. Run `make bench`, or `python -m benchmarks --help`."""

@@ -1,0 +1,67 @@
+"""From the start of a send until the recipient's watcher has the notice."""
+
+import queue
+import subprocess
+import time
+from statistics import median
+
+from benchmarks.products import out
+from benchmarks.report import compared
+from benchmarks.sampling import interleave, p99, sentence
+from tests.bridges import PATIENCE
+
+# Long enough for a new `hcom listen` to be asleep. dia gets the same rest.
+SETTLE_SECONDS = 0.06
+
+
+class _StampingQueue(queue.Queue):
+    def put(self, event):
+        super().put(event | {"read_at": time.perf_counter()})
+
+
+def _dia_sampler(dia):
+    sender, recipient = dia.bridge("alice", busy=True), dia.bridge("bobo")
+    recipient.events = _StampingQueue()
+
+    def sample():
+        body = sentence()
+        time.sleep(SETTLE_SECONDS)
+        start = time.perf_counter()
+        sent = sender.run("alice", *out("bobo", body))
+        wake = recipient.next_wake()
+        assert body in wake["text"]
+        # The prompt refills the wake budget.
+        for moment in ("woken", "prompt", "idle"):
+            recipient.ok(moment, "bobo")
+        assert recipient.run("bobo", "close", sent["result"]["id"])["ok"]
+        return wake["read_at"] - start
+
+    return sample
+
+
+def _hcom_sampler(hcom):
+    hcom.register("alice", "bobo")
+
+    def sample():
+        body = sentence()
+        listener = hcom.spawn(hcom.listen_command("bobo"), text=True)
+        time.sleep(SETTLE_SECONDS)
+        start = time.perf_counter()
+        sender = hcom.spawn(hcom.send_command("alice", "bobo", body), stdin=subprocess.DEVNULL)
+        line = listener.stdout.readline()
+        seconds = time.perf_counter() - start
+        assert body in line
+        for process in (sender, listener):
+            process.communicate(timeout=PATIENCE)
+            assert process.returncode == 0
+        return seconds
+
+    return sample
+
+
+def measure(bench):
+    with bench.dia() as dia, bench.hcom() as hcom:
+        taken = interleave({"dia": _dia_sampler(dia), "hcom": _hcom_sampler(hcom)}, bench.count(200, 15))
+    what = "A send (the `dia` tool) until the recipient's watcher has the notice"
+    yield compared(what, median(taken["dia"]), "hcom", median(taken["hcom"]), at_most=0.5)
+    yield compared("The same, p99", p99(taken["dia"]), "hcom", p99(taken["hcom"]))
