@@ -1,8 +1,6 @@
 import argparse
 import resource
 import sys
-import time
-import traceback
 from importlib import import_module
 
 from benchmarks import machine, report
@@ -33,21 +31,17 @@ def main():
     # Each live session holds a descriptor.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    results, has_failed = [], False
+    results = []
     with Bench(options) as bench:
         description = machine.describe(bench)
         for name in options.rows or ROWS:
-            started = time.monotonic()
-            try:
+            with bench.surviving(name):
+                # One at a time, which keeps those that came before a failure.
                 for result in import_module(f"benchmarks.rows.{name}").measure(bench):
                     results.append(result)
-            except Exception as error:
-                traceback.print_exc()
-                results.append(report.Row(name, f"not measured: {type(error).__name__}"))
-                has_failed = True
-            print(f"{name} took {time.monotonic() - started:.0f} s", file=sys.stderr)
+    results += [report.Row(part, "**not measured**: it failed") for part in bench.failures]
     print(report.render([*results, description]))
-    return int(has_failed)
+    return int(bool(bench.failures))
 
 
 sys.exit(main())

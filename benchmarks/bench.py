@@ -1,8 +1,11 @@
 """One run: its options, its scratch folder, and what its rows share."""
 
 import os
+import sys
 import tempfile
-from contextlib import ExitStack
+import time
+import traceback
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -19,12 +22,24 @@ class Bench(ExitStack):
     def __init__(self, options):
         super().__init__()
         self.options = options
+        self.failures = []
         outside = _network()
         self.enter_context(loopback_only())
         if _network() == outside:
             raise SystemExit("hcom and the hosts run only without a network. Try `unshare -rn make bench`.")
         # Beside the checkout, since /tmp may be memory, where fsync costs nothing.
         self.root = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="run-", dir=INSTALLED)))
+
+    @contextmanager
+    def surviving(self, part):
+        """One part's failure must not cost the rest of a long run."""
+        started = time.monotonic()
+        try:
+            yield
+        except Exception:
+            traceback.print_exc()
+            self.failures.append(part)
+        print(f"{part} took {time.monotonic() - started:.0f} s", file=sys.stderr)
 
     def count(self, usual, quick):
         return quick if self.options.quick else usual

@@ -253,7 +253,8 @@ def status(scene, run):
 
 @case("stats", in_api=False, reads_history=True)
 def stats(scene, run):
-    assert "answered" in run("stats").lower()
+    counts = re.findall(r"(\d+) messages", run("stats").replace(",", ""))
+    assert max(map(int, counts)) >= scene.finished_messages
 
 
 @case("capabilities", in_api=False)

@@ -28,6 +28,7 @@ class Scene:
         self.go_live(ME, PEER)
         self.me, self.peer = self.client(ME), self.client(PEER)
         self.last_in_thread = self.converse(ME, PEER)
+        self.finished_messages = 2
         self.done_task = self.finish_task(ME)
         self.open_task = self.peer.add_task(word())
         self.claim = self.peer.claim(f"docs/{word()}.md")["claims"][0]
@@ -112,14 +113,14 @@ def _add_done_tasks(scene, ended, count):
 def with_history(scene, scaled):
     dia, ended = scene.dia, [f"ended-{word()}" for _ in range(scaled(ENDED_SESSIONS))]
     messages, events, tasks = 2 * scaled(FINISHED_MESSAGES // 2), scaled(CLAIM_EVENTS), scaled(DONE_TASKS)
-    mail_before = dia.json(ME, "stats")["sent"]
+    scene.finished_messages += messages
     # Old enough that claims have expired, and too young for `dia gc`.
     with _building(dia, age=2 * times.DAY):
         scene.come_and_go(*ended)
         _add_finished_mail(scene, ended, messages)
         _add_old_claims(scene, ended, events)
         _add_done_tasks(scene, ended, tasks)
-    assert dia.json(ME, "stats")["sent"] == mail_before + messages
+    assert dia.json(ME, "stats")["sent"] == scene.finished_messages
     for message in dia.json(random.choice(ended), "in", "--all"):
         assert [each["state"] for each in scene.me.thread(message["id"])] == ["replied", "closed"]
     assert sum(each["presence"] == "ended" for each in scene.me.who(ended=True)) == len(ended)

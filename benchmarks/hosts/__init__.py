@@ -1,0 +1,1 @@
+"""Real hosts, woken by dia, by hcom, and by a bare event."""
