@@ -1,12 +1,13 @@
 """One idle session in a real host, and what a message to it costs."""
 
 import json
+import socket
 import time
 from contextlib import nullcontext
 from typing import NamedTuple
 from unittest import mock
 
-from benchmarks.sampling import sentence
+from benchmarks.sampling import sentence, timed_process
 from tests.hosts.harness import world as worlds
 
 # Hooks and watchers that a turn started have come to rest by then, and a follow-up request has come.
@@ -33,9 +34,18 @@ class Stage:
             self.world = stack.enter_context(worlds.World())
         stack.push(self._add_report)
         self.host = self.world.host(host_name)
+        if host_name == "opencode2":
+            self._choose_service_port()
         self.prepare()
         self.session = self.host.open()
         time.sleep(SETTLE_SECONDS)
+
+    def _choose_service_port(self):
+        """By default, each stage's background service would want the same one."""
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        command = [self.host.executable, "service", "set", "port", str(port)]
+        timed_process(command, env=self.world.env, cwd=self.world.project)
 
     def _add_report(self, kind, error, traceback):
         if isinstance(error, Exception):
