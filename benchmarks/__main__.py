@@ -15,6 +15,7 @@ def parse():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time dia beside hcom.")
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)}; by default all")
     parser.add_argument("--quick", action="store_true", help="take few samples")
+    parser.add_argument("--more", type=int, default=1, metavar="N", help="take N times as many samples")
     parser.add_argument("--scale", type=float, default=1, help="multiply the sizes of the large stores")
     parser.add_argument("--host", action="append", choices=HOSTS, help="only this host (repeatable)")
     parser.add_argument("--command", action="append", help="only this command, as the tables name it")

@@ -42,7 +42,7 @@ class Bench(ExitStack):
         print(f"{part} took {time.monotonic() - started:.0f} s", file=sys.stderr)
 
     def count(self, usual, quick):
-        return quick if self.options.quick else usual
+        return self.options.more * (quick if self.options.quick else usual)
 
     def scaled(self, size):
         return max(2, round(size * self.options.scale))

@@ -2,7 +2,9 @@
 
 import os
 import platform
+import shlex
 import subprocess
+import sys
 import time
 from statistics import median
 
@@ -38,6 +40,6 @@ def describe(bench):
         "Programs": ", ".join(said(program, "--version") for program in (DIA, HCOM, PYTHON)),
         "Commit": said("git", "describe", "--always", "--dirty"),
         "Hosts": ", ".join(f"`{pin.read_text().split()[-1]}`" for pin in pins if pin.exists()),
-        "Run": f"{'quick' if bench.options.quick else 'full'}, at scale {bench.options.scale:g}",
+        "Run": f"`{shlex.join(['python', '-m', 'benchmarks', *sys.argv[1:]])}`",
     }
     return report.Table("Machine", ("What", "Value"), list(facts.items()))

@@ -26,8 +26,9 @@ def _table(title, note, ways, medians, peaks):
 
 def measure(bench):
     untimed = ", ".join(f"`{name}`" for name in cases.untimed_commands())
+    method = f"Not timed: {untimed}. `gc` is a dry run. It and `stats` are slow, and timed once."
     scenes = {
-        "a small store": (bench.small_store(), f"Not timed: {untimed}. `gc` is a dry run."),
+        "a small store": (bench.small_store(), method),
         "a long history": (bench.large_store, f"With {stores.describe_history(bench.scaled)}."),
         "much open work": (bench.crowded_store, f"With {stores.describe_open_work(bench.scaled)}."),
     }
@@ -37,7 +38,8 @@ def measure(bench):
         samplers = {
             way: partial(way.sample, case) for own in ways.values() for way in own if way.offers(case)
         }
-        taken = interleave(samplers, bench.count(7, 1), ALLOWANCE_SECONDS)
+        rounds = 1 if case.reads_history else bench.count(7, 1)
+        taken = interleave(samplers, rounds, ALLOWANCE_SECONDS)
         medians[case] = {way: median(samples) for way, samples in taken.items()}
         peaks |= {(shell, case): megabytes(shell.peak_memory_of(case)) for shell, *_ in ways.values()}
     for title, (_, note) in scenes.items():

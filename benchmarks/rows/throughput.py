@@ -48,7 +48,7 @@ def _hcom_sampler(hcom, each):
 
 
 def measure(bench):
-    each = bench.count(40, 10)
+    each = 10 if bench.options.quick else 40
     with bench.dia() as dia, bench.hcom() as hcom:
         samplers = {"dia": _dia_sampler(dia, each), "hcom": _hcom_sampler(hcom, each)}
         taken = interleave(samplers, bench.count(5, 2))
