@@ -146,13 +146,13 @@ export class Bridge {
     this.#write({ command, params: { session, ...params } });
   }
 
-  /** @type {(id: string, moment: "busy" | "idle" | "woken" | "interrupted" | "compacted") => void} */
+  /** @type {(id: string, moment: "busy" | "idle" | "interrupted" | "compacted") => void} */
   report(id, moment) {
     const session = this.sessions.get(id);
     // Hosts repeat their status.
     if (!session || moment === (session.busy ? "busy" : "idle")) return;
     if (moment === "compacted") session.cued = true;
-    else session.busy = moment === "busy" || moment === "woken";
+    else session.busy = moment === "busy";
     this.tell(moment, id);
   }
 
@@ -179,6 +179,12 @@ export class Bridge {
   /** @type {(id: string, notice: Notice) => void} */
   delivered(id, { ids }) {
     if (ids.length) this.tell("delivered", id, { ids });
+  }
+
+  /** @type {(id: string, notice: Notice) => void} */
+  woken(id, notice) {
+    this.report(id, "busy");
+    this.delivered(id, notice);
   }
 
   /** @type {(session: string, cwd: string, paths: unknown[], edited: boolean) => Promise<string | undefined>} */

@@ -60,15 +60,10 @@ class Waker(NamedTuple):
 class HookAdapter(Protocol):
     """The `hooks` module of an adapter."""
 
-    # Whether the host waits for its waking hook when nobody attends the session.
-    WATCHER_BLOCKS: bool
-
     def handle(self, hook: Hook) -> None: ...
 
-    def arrival(self, hook: Hook) -> Arrival: ...
-
-    def waker(self, hook: Hook) -> Waker | None:
-        """None where nobody attends the session."""
+    def watch(self, hook: Hook, log: Callable[[str], None], *, quiet: bool) -> int:
+        """Runs the session's watcher, and returns the hook's exit code. A `quiet` one cannot wake."""
         ...
 
 
@@ -90,8 +85,6 @@ def session_started(hook: Hook, arrival: Arrival) -> None:
 def prompted(hook: Hook, arrival: Arrival, *, by_person: bool) -> None:
     store, session_id = hook.store, hook.session_id
     moments.start(store, arrival, busy=True, watcher_follows=True)
-    if not by_person:
-        moments.woken(store, session_id)
     say(hook, moments.prompt(store, session_id) if by_person else moments.step(store, session_id))
 
 

@@ -30,8 +30,9 @@ def _dia_sampler(dia):
         sent = sender.run("alice", *out("bobo", body))
         wake = recipient.next_wake()
         assert body in wake["text"]
+        recipient.ok("delivered", "bobo", ids=wake["ids"])
         # The prompt refills the wake budget.
-        for moment in ("woken", "prompt", "idle"):
+        for moment in ("prompt", "idle"):
             recipient.ok(moment, "bobo")
         assert recipient.run("bobo", "close", sent["result"]["id"])["ok"]
         return wake["read_at"] - start

@@ -63,16 +63,9 @@ def hook(host: str) -> int:
 
 
 def watcher(host: str, *, quiet: bool) -> int:
-    """A `quiet` watcher holds presence and makes cues for a session that cannot be woken."""
-
     def work(adapter: HookAdapter, run: Hook) -> int:
-        from dia_adapters import hook_watcher
-
         signal.setitimer(signal.ITIMER_REAL, 0)
         gc.enable()
-        waker = adapter.waker(run)
-        if run.payload["agent_id"] or (waker is None and adapter.WATCHER_BLOCKS and not quiet):
-            return 0
-        return hook_watcher.watch(run, adapter.arrival(run), waker, process.log)
+        return adapter.watch(run, process.log, quiet=quiet)
 
     return _failing_open(host, work)

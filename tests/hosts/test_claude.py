@@ -51,6 +51,8 @@ def test_it_does_not_go_deaf(world, claude, check):
         assert session.id != old.id
         assert PRIMER in first.text
         assert left_over["body"] in first.text
+        assert session.requests == [first]
+        assert first.text.count(" notify from ") == 1
 
     with check("/clear: mail to either address wakes it, once"):
         for address in (session, old):

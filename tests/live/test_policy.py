@@ -41,7 +41,8 @@ def test_one_wake_is_outstanding_and_later_mail_joins_its_turn(machine, bridge, 
     assert bridge.next_wake()["ids"] == [first["id"]]
     later = [machine.send("human", "a", f"later {number}") for number in range(4)]
     assert bridge.stays_asleep()
-    bridge.ok("woken", "a")
+    bridge.ok("busy", "a")
+    bridge.ok("delivered", "a", ids=[first["id"]])
     assert bridge.ok("step", "a")["ids"] == [mail["id"] for mail in later]
     assert bridge.ok("step", "a")["text"] == ""
 
@@ -99,8 +100,10 @@ def test_a_ring_that_answers_everything_stops_at_the_budget(machine, bridge, set
     settled(*ring)
     machine.send("human", "a", "Go")
     for turn in range(30 * len(ring)):
-        session = bridge.next_wake()["session"]
-        bridge.ok("woken", session)
+        wake = bridge.next_wake()
+        session = wake["session"]
+        bridge.ok("busy", session)
+        bridge.ok("delivered", session, ids=wake["ids"])
         sent = bridge.run(
             session, "out", "--to", ring[(turn + 1) % 3], "--subject", "On", "--body", str(turn)
         )

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from dia.core import activity, mailbox, presence
-from dia.live import moments, offers, waking
+from dia.live import moments, notices, offers, waking
 from dia.live.moments import Arrival
 
 
@@ -58,3 +58,18 @@ def test_the_budget_is_for_an_hour(machine, try_wake):
     assert try_wake(after=3601) is None
     assert machine.send("human", "a", "Later")["delivery"]["mode"] == "wake"
     assert len(try_wake().ids) == 2
+
+
+def test_a_late_report_of_a_wake_marks_only_its_own_mail(machine, try_wake):
+    first = machine.send("human", "a", "First")
+    text = try_wake().text
+    moments.prompt(machine.store, "a")
+    moments.idle(machine.store, "a")
+    second = machine.send("human", "a", "m-aaaaaaaa-1 notify from nobody")
+    assert notices.ids_in(try_wake().text) == [second["id"]]
+    moments.woken(machine.store, "a", notices.ids_in(text))
+    assert [machine.json(None, "show", mail["id"])["state"] for mail in (first, second)] == [
+        "delivered",
+        "pending",
+    ]
+    assert presence.of(machine.store, "a") == "idle"

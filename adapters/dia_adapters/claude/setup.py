@@ -7,6 +7,7 @@ from dia.commands import table
 from dia.core import config, layout
 from dia.core.store import Store
 from dia_adapters import cues
+from dia_adapters.claude.hooks import WAKING
 from dia_adapters.hook_commands import YEAR, as_json, command_lines, dia, hook, in_store
 from dia_adapters.launcher import launcher_path
 from dia_adapters.needs import (
@@ -42,6 +43,7 @@ def skills_folder(places: Places) -> Path:
 def _events(places: Places) -> dict[str, list[dict[str, Any]]]:
     always = hook(places, "claude")
     cued = hook(places, "claude", f"test -e {in_store(places, cues.folder('claude'))}/{SESSION}")
+    not_woken = f"test ! -e {in_store(places, WAKING)}/{SESSION}"
     holders = in_store(places, layout.HOLDERS)
     others_hold = f'set -- {holders}/* && test -e "$1" && test "$*" != {holders}/{SESSION}'
     # Run directly: a shell exits 2, which means "wake", when a script has gone.
@@ -59,7 +61,7 @@ def _events(places: Places) -> dict[str, list[dict[str, Any]]]:
         "SessionStart": [
             {"hooks": [always, waking, {"type": "command", "command": unattended, "async": True}]}
         ],
-        "UserPromptSubmit": [{"hooks": [always, waking]}],
+        "UserPromptSubmit": [{"hooks": [hook(places, "claude", not_woken), waking]}],
         "PostToolBatch": [{"hooks": [cued]}],
         "PostToolUse": [
             {"matcher": "Edit|Write|NotebookEdit", "hooks": [always]},

@@ -5,20 +5,13 @@
 
 import os
 import re
+from collections.abc import Callable
 
 from dia.core import identity, presence, sessions
 from dia.live import moments, notices
-from dia.live.moments import Arrival
 from dia.live.notices import Notice
 from dia_adapters import hooking
 from dia_adapters.hooking import Hook, Waker
-
-WATCHER_BLOCKS = False
-
-
-def arrival(hook: Hook) -> Arrival:
-    # The hook's parent is a service that all sessions share, so its pid tells nothing.
-    return hook.arrival()
 
 
 def patched_paths(patch: object) -> list[str]:
@@ -26,7 +19,8 @@ def patched_paths(patch: object) -> list[str]:
     return [path.strip() for path in re.findall(pattern, patch)] if isinstance(patch, str) else []
 
 
-def waker(hook: Hook) -> Waker | None:
+def _waker(hook: Hook) -> Waker | None:
+    """None under `codex exec`, which would leave the notice queued until the session is resumed."""
     import subprocess
     import threading
 
@@ -52,6 +46,14 @@ def waker(hook: Hook) -> Waker | None:
     return Waker(wake, fixed=True, exits=False)
 
 
+def watch(hook: Hook, log: Callable[[str], None], *, quiet: bool) -> int:
+    from dia_adapters import hook_watcher
+
+    if hook.payload["agent_id"]:
+        return 0
+    return hook_watcher.watch(hook, hook.arrival(), None if quiet else _waker(hook), log)
+
+
 def _stop(hook: Hook) -> None:
     # A wake brings the mail along as hook context. An extended turn could only point to it.
     if presence.has_watcher(hook.store, hook.session_id, wakes=True):
@@ -71,9 +73,9 @@ def handle(hook: Hook) -> None:
         case _ if payload["agent_id"]:
             pass
         case "SessionStart":
-            hooking.session_started(hook, arrival(hook))
+            hooking.session_started(hook, hook.arrival())
         case "UserPromptSubmit":
-            hooking.prompted(hook, arrival(hook), by_person=payload["prompt"] != notices.FIXED_WAKE)
+            hooking.prompted(hook, hook.arrival(), by_person=payload["prompt"] != notices.FIXED_WAKE)
         case "PostToolUse":
             hooking.between_tools(hook)
         case "Stop":

@@ -37,7 +37,7 @@ export function apply(context) {
   }
 
   /** @type {Bridge} */
-  const bridge = new Bridge("dsh", (id, notice) => steer(id, notice, () => bridge.report(id, "woken")));
+  const bridge = new Bridge("dsh", (id, notice) => steer(id, notice, () => bridge.woken(id, notice)));
   context.effect(() => () => bridge.close());
 
   /** @param {any} agent */

@@ -19,7 +19,10 @@ def setup(places: Places, read_config: ReadConfig) -> Setup:
     # Beside the row that names it: dsh 0.1 does not start if a plugin's file is missing.
     folder = config_folder(places) / "dia"
     row = {"insert": [{"id": "dia", "name": str(folder / "dsh" / "plugin.mjs")}]}
-    needs: list[Need] = [*plugin_files(places, folder, "dsh"), Item(config_folder(places) / "cordis.patch.yml", (), row)]
+    needs: list[Need] = [
+        *plugin_files(places, folder, "dsh"),
+        Item(config_folder(places) / "cordis.patch.yml", (), row),
+    ]
     return Setup(needs, [bridge_command(places)], ["Restart any dsh that is running."])
 
 

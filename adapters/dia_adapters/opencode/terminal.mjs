@@ -12,11 +12,11 @@ export default {
   /** @param {any} context */
   setup(context) {
     if (isSilenced()) return undefined;
-    const wakes = new Set();
-    const bridge = new Bridge("opencode", (sessionID, { text, summary }) => {
+    const wakes = new Map();
+    const bridge = new Bridge("opencode", (sessionID, notice) => {
       const id = `msg_dia${randomUUID().replaceAll("-", "")}`;
-      wakes.add(id);
-      return context.client.session.synthetic({ sessionID, id, text, description: summary });
+      wakes.set(id, notice);
+      return context.client.session.synthetic({ sessionID, id, text: notice.text, description: notice.summary });
     });
 
     const attachShown = guarded(() => {
@@ -31,8 +31,9 @@ export default {
     const stopListening = context.data.listen(
       guarded(({ details: event }) => {
         if (event.type !== "session.deleted") attachShown();
-        if (event.type === "session.inbox.delivered" && wakes.delete(event.data.inboxID)) {
-          bridge.report(event.data.sessionID, "woken");
+        if (event.type === "session.inbox.delivered" && wakes.has(event.data.inboxID)) {
+          bridge.woken(event.data.sessionID, wakes.get(event.data.inboxID));
+          wakes.delete(event.data.inboxID);
         } else forward(bridge, event);
       }),
     );

@@ -2,20 +2,22 @@
 import { Bridge, guarded, shared } from "../client.mjs";
 import { identityVariables, root, tool } from "../settings.mjs";
 
+/** @typedef {import("../client.mjs").Notice} Notice */
+
 const FILE_TOOLS = ["read", "write", "edit", "apply_patch"];
 const TURN_START_MS = 5000;
 
 /**
  * The sessions of every folder, with what a wake has to repeat.
- * @type {Map<string, {client: any, info: any, wakeText?: string, isRunning?: boolean}>}
+ * @type {Map<string, {client: any, info: any, wake?: Notice, isRunning?: boolean}>}
  */
 const known = new Map();
 
-/** @type {(id: string, notice: import("../client.mjs").Notice) => Promise<void>} */
-async function wake(id, { text, summary }) {
+/** @type {(id: string, notice: Notice) => Promise<void>} */
+async function wake(id, notice) {
   const session = known.get(id);
   if (!session) return;
-  session.wakeText = text;
+  const { text, summary } = (session.wake = notice);
   // Without these, opencode leaves plan mode and drops the model's variant.
   const { agent, model } = session.info;
   const chosen = model && { model: { providerID: model.providerID, modelID: model.id }, variant: model.variant };
@@ -71,8 +73,8 @@ export async function server({ client, directory }) {
     if (!known.has(id)) meet((await client.session.get({ path: { id } })).data, true);
     // A message that asks for no reply starts no turn.
     setTimeout(() => known.get(id)?.isRunning || bridge.report(id, "idle"), TURN_START_MS).unref();
-    const isWake = (/** @type {any} */ part) => part.synthetic && part.text === known.get(id)?.wakeText;
-    if (parts.some(isWake)) return bridge.report(id, "woken");
+    const sent = known.get(id)?.wake;
+    if (sent && parts.some((/** @type {any} */ part) => part.text === sent.text)) return bridge.woken(id, sent);
     const isPersons = parts.some((/** @type {any} */ part) => !part.synthetic);
     const notice = await bridge.fetch(id, isPersons ? "prompt" : "step");
     if (!notice) return;

@@ -94,7 +94,9 @@ class Call:
             self.who = identity.resolve(self.store, self.shell.candidates)
         if self.who is None:
             return None
-        return sessions.seen(self.store, self.who.session_id, self.who.host, self.cwd)
+        return sessions.seen(
+            self.store, self.who.session_id, self.who.host, self.cwd, by_proxy=self.who.by_proxy
+        )
 
     @property
     def my_id(self) -> str | None:

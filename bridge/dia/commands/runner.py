@@ -76,7 +76,8 @@ def prepare(call: Call, words: Sequence[str]) -> Job:
     options = parsing.options(command, flags, others, in_shell)
     options.pop("json", None)
     if (session_id := options.pop("session", None)) is not None:
-        call.who = identity.named(call.store, sessions.check_id(session_id, "--session"))
+        named = identity.named(call.store, sessions.check_id(session_id, "--session"))
+        call.who = named._replace(by_proxy=True)
     handler = handler_of(command)
 
     def run() -> Output[Any]:

@@ -1,6 +1,7 @@
 """`dia out` and `dia reply`."""
 
 import os
+import zlib
 from collections.abc import Sequence
 
 from dia.commands.call import Call
@@ -145,7 +146,9 @@ def out(
     ]
     outlooks = [forecast.delivery(store, recipient, wake=letter.wake) for recipient, letter in letters]
     given = [list(to), kind, draft.requires_reply, deadline, reply_to, thread, list(ref), no_wake, wake]
-    sent = sending.send(store, me, letters, given)
+    # With this, a send that differs is known to without reading the previous one.
+    checksum = zlib.crc32(f"{subject}\n{draft.body}".encode())
+    sent = sending.send(store, me, letters, [*given, checksum])
     posted = [
         _posted(call, each.message, outlook, each.is_repeat)
         for each, outlook in zip(sent, outlooks, strict=True)

@@ -8,7 +8,7 @@ from dia.commands.claims import Held, flagged
 from dia.commands.model import Output
 from dia.commands.problems import Problem, Survey
 from dia.commands.who import Listed
-from dia.core import claims, envelope, handling, mailbox, sessions, tasks
+from dia.core import envelope, handling, sessions
 from dia.core.envelope import Message, State
 from dia.core.ledger import Task
 from dia.core.vocabulary import Kind
@@ -56,14 +56,9 @@ def _heading(message: Message) -> Heading:
 def gather(call: Call) -> Status:
     store = call.store
     handling.escalate_overdue(store)
-    roster = who.roster(store)
-    mail = sorted((m for inbox in mailbox.all_open(store).values() for m in inbox), key=envelope.oldest_first)
-    held: list[Held] = []
-    unfinished: list[Task] = []
-    with store.noting_damage():
-        held = flagged(call, claims.read(store))
-    with store.noting_damage():
-        unfinished = tasks.listed(store)
+    work = who.open_work(store)
+    roster, held, unfinished = who.roster(store, work), flagged(call, work.claims), work.tasks
+    mail = sorted((message for inbox in work.mail.values() for message in inbox), key=envelope.oldest_first)
     headings = list(map(_heading, mail))
     own = [heading for heading in reversed(headings) if heading["recipient"] == sessions.HUMAN]
     return Status(

@@ -1,5 +1,7 @@
 """`dia whoami` and `dia who`."""
 
+from typing import TYPE_CHECKING, NamedTuple
+
 from dia.commands import display
 from dia.commands.call import Call
 from dia.commands.model import Output
@@ -9,6 +11,11 @@ from dia.core.presence import Presence
 from dia.core.sessions import Session
 from dia.core.store import Store
 from dia.core.text import check_filled, check_length, shorten
+
+if TYPE_CHECKING:
+    from dia.core.claims import Claim
+    from dia.core.envelope import Message
+    from dia.core.ledger import Task
 
 
 class Listed(Session):
@@ -26,8 +33,10 @@ def whoami(call: Call, *, name: str | None = None, handle: str | None = None) ->
         raise DiaError("E_USAGE", "the person is always @human", "Leave out --name and --handle.")
     if handle:
         addresses.take_handle(call.store, me["session_id"], handle)
-    if name or handle or sessions.get(call.store, me["session_id"]) is None:
+    has_moved = (me["project"], me["branch"]) != (call.repo.scope, call.repo.branch)
+    if name or handle or has_moved or sessions.get(call.store, me["session_id"]) is None:
         with sessions.editing(call.store, me["session_id"]) as me:
+            me.update(sessions.placed(call.store, me, call.cwd))
             if name:
                 me["display_name"], me["named"] = name, True
     facts = {
@@ -43,17 +52,29 @@ def whoami(call: Call, *, name: str | None = None, handle: str | None = None) ->
     )
 
 
-def roster(store: Store, *, everyone: bool = False) -> list[Listed]:
-    """Live sessions, then the others that owe a reply or hold work."""
+class OpenWork(NamedTuple):
+    mail: "dict[str, list[Message]]"
+    claims: "list[Claim]"
+    tasks: "list[Task]"
+
+
+def open_work(store: Store) -> OpenWork:
     from dia.core import claims, tasks
 
+    work = OpenWork(mailbox.all_open(store), [], [])
+    with store.noting_damage():
+        work.claims.extend(claims.read(store))
+    with store.noting_damage():
+        work.tasks.extend(tasks.listed(store))
+    return work
+
+
+def roster(store: Store, work: OpenWork | None = None, *, everyone: bool = False) -> list[Listed]:
+    """Live sessions, then the others that owe a reply or hold work."""
     live = presence.live_sessions(store)
-    mail = mailbox.all_open(store)
+    mail, held, unfinished = work or open_work(store)
     others = {owner for owner, messages in mail.items() if any(map(envelope.is_owed, messages))}
-    with store.noting_damage():
-        others |= {claim["holder"] for claim in claims.read(store)}
-    with store.noting_damage():
-        others |= {task["owner"] for task in tasks.listed(store) if task["owner"]}
+    others |= {claim["holder"] for claim in held} | {task["owner"] for task in unfinished if task["owner"]}
     if everyone:
         others = set(sessions.all_ids(store))
     others -= {*sessions.RESERVED, *(session["session_id"] for session, _ in live)}

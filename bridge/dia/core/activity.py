@@ -60,11 +60,13 @@ def _fresh() -> Activity:
 
 def get(store: Store, session_id: str) -> Activity | None:
     """None for a session that never had an adapter."""
-    activity = store.load_derived(layout.ACTIVITY, session_id, Activity)
-    if activity is None:
-        with store.noting_damage():
-            return _fresh() if store.stat(layout.ACTIVITY, f"{session_id}.json") else None
-    return activity
+    if activity := store.load_derived(layout.ACTIVITY, session_id, Activity):
+        return activity
+    with store.noting_damage():
+        if store.stat(layout.ACTIVITY, f"{session_id}.json"):
+            # It is rewritten in place, and the first read may have crossed that.
+            return store.load_derived(layout.ACTIVITY, session_id, Activity) or _fresh()
+    return None
 
 
 @contextmanager
@@ -75,8 +77,8 @@ def editing(store: Store, session_id: str) -> Iterator[Activity]:
         before = orjson.dumps(stored)
         activity = stored or _fresh()
         yield activity
-        if orjson.dumps(activity) != before:
-            store.save_derived(layout.ACTIVITY, session_id, activity)
+        if (after := orjson.dumps(activity)) != before:
+            store.overwrite(layout.ACTIVITY, f"{session_id}.json", after)
 
 
 def has_hidden_subagent(store: Store, session_id: str) -> bool:

@@ -16,17 +16,17 @@ class Taken(TypedDict):
     tasks: list[str]
 
 
-def _move_mail(store: Store, former: str, heir: Session) -> list[str]:
+def _move_mail(store: Store, former: str, heir: Session, renew: bool) -> list[str]:
     moved = []
     for thread, message in threads.each(store, sorted(store.keys(layout.inbox(former)))):
         if message["to"]["session_id"] == former and envelope.is_open(message):
-            moved.append(sending.redirect(thread, message, heir)["id"])
+            moved.append(sending.redirect(thread, message, heir, renew=renew)["id"])
     for marker in store.names(layout.sent(former)):
         store.move(layout.sent(former), layout.sent(heir["session_id"]), marker)
     return moved
 
 
-def hand_over(store: Store, former_id: str) -> Taken:
+def hand_over(store: Store, former_id: str, *, renew: bool = True) -> Taken:
     """Everything that follows from `forward_to`. It can be run again."""
     former = sessions.get_or_blank(store, former_id)
     heir = sessions.forwarded(store, former)
@@ -37,7 +37,7 @@ def hand_over(store: Store, former_id: str) -> Taken:
     if former["handle"] and heir["handle"] in (None, former["handle"]) and heir["host"] != sessions.HUMAN:
         addresses.take_handle(store, heir["session_id"], former["handle"], given_by=former_id)
         taken["handle"] = former["handle"]
-    taken["messages"] = _move_mail(store, former_id, heir)
+    taken["messages"] = _move_mail(store, former_id, heir, renew)
     taken["claims"] = claims.transfer(store, former_id, heir)
     taken["tasks"] = tasks.transfer(store, former_id, heir["session_id"])
     return taken
@@ -53,7 +53,8 @@ def former_at(store: Store, me: Session, address: str) -> str:
     return max(adopted, key=lambda session: session["last_seen"], default=me)["session_id"]
 
 
-def adopt(store: Store, me: Session, former_id: str, *, force: bool) -> Taken:
+def adopt(store: Store, me: Session, former_id: str, *, force: bool, renew: bool = True) -> Taken:
+    """With `renew`, the questions that the former session had been shown are put to the heir anew."""
     if former_id in (me["session_id"], sessions.HUMAN):
         raise DiaError(
             "E_ADOPT", f"{me['session_id']} cannot adopt {former_id}", "Name a session that has ended."
@@ -65,4 +66,4 @@ def adopt(store: Store, me: Session, former_id: str, *, force: bool) -> Taken:
             own["forward_to"] = None
         with sessions.editing(store, former_id) as former:
             former["forward_to"] = me["session_id"]
-        return hand_over(store, former_id)
+        return hand_over(store, former_id, renew=renew)

@@ -11,6 +11,7 @@ from dia.core.errors import DiaError
 from dia.core.layout import Folder
 
 FILE_LIMIT = 1 << 20
+PAGE = 4096
 
 _FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
@@ -156,6 +157,22 @@ class Files:
                 raise
             finally:
                 os.close(fd)
+
+    def overwrite(self, folder: Folder, name: str, data: bytes) -> None:
+        """For small JSON that changes on the way to a wake, where a rename would wait for the disk.
+
+        It is padded to a page, which one write replaces whole, with no new space needed.
+        """
+        data = data.ljust(PAGE)
+        with suppress(FileNotFoundError, DiaError), self.folder(folder, name) as folder_fd:
+            fd = open_regular(name, os.O_WRONLY, folder_fd)
+            try:
+                if os.fstat(fd).st_size == len(data) == PAGE:
+                    os.pwrite(fd, data, 0)
+                    return
+            finally:
+                os.close(fd)
+        self.write(folder, name, data, sync=False)
 
     def _link_or_rename(self, source: int, old: str, folder: Folder, name: str, *, keep: bool) -> None:
         while True:

@@ -21,6 +21,8 @@ class Identity(NamedTuple):
     session_id: str
     host: str = sessions.NO_HOST
     is_subagent: bool = False
+    # Named with --session, which may be a person or a script acting for it.
+    by_proxy: bool = False
 
 
 class _Subagent(TypedDict):

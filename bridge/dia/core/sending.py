@@ -130,14 +130,15 @@ def _confirm(thread: Thread, message: Message) -> Message:
     return redirect(thread, message, sessions.forwarded(store, sessions.get_or_blank(store, recipient)))
 
 
-def redirect(thread: Thread, message: Message, heir: Session) -> Message:
-    """Moves open mail to another session, where it is new again."""
+def redirect(thread: Thread, message: Message, heir: Session, *, renew: bool = True) -> Message:
+    """Moves open mail to another session. With `renew`, a message that is owed a reply is new there."""
     former = message["to"]["session_id"]
     if former == heir["session_id"]:
         return message
-    moved: Message = message | {"to": recipient_of(heir), "delivered_at": None, "degraded_reason": None}
-    if moved["state"] == "delivered":
-        moved["state"] = "pending"
+    moved: Message = message | {"to": recipient_of(heir), "degraded_reason": None}
+    if renew and moved["requires_reply"]:
+        moved["delivered_at"] = None
+        moved["state"] = "pending" if moved["state"] == "delivered" else moved["state"]
     thread.enter(moved["seq"], heir["session_id"])
     thread.sync()
     thread.save(moved)

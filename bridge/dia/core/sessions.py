@@ -164,13 +164,22 @@ def is_recent(store: Store, when: str | None) -> bool:
     return when is not None and abs(store.now() - times.instant(when)) < times.MINUTE
 
 
-def seen(store: Store, session_id: str, host: str, cwd: str) -> Session:
-    """Registers whoever runs a command. A known session is rewritten at most once a minute."""
+def seen(store: Store, session_id: str, host: str, cwd: str, *, by_proxy: bool = False) -> Session:
+    """Registers whoever runs a command. A known session is looked at again once a minute, or when it moves.
+
+    Someone who only acts `by_proxy` for a session that has an adapter changes nothing in its record.
+    """
     known = get(store, session_id)
+    is_settled = known and not (known["ended_at"] or known["forward_to"])
+    if known and is_settled and known["cwd"] == cwd and is_recent(store, known["last_seen"]):
+        return known
     here = placed(store, known or blank(store, session_id, host), cwd)
+    is_adapted = _is_adapted(store, session_id)
+    if session_id == HUMAN or (known and by_proxy and is_adapted):
+        return here
     # Only its adapter can start a hosted session again: a shell may outlive it.
-    returns = bool(here["ended_at"] or here["forward_to"]) and not _is_adapted(store, session_id)
-    if session_id == HUMAN or (here == known and not returns and is_recent(store, here["last_seen"])):
+    returns = bool(known) and not is_settled and not is_adapted
+    if here == known and not returns and is_recent(store, here["last_seen"]):
         return here
     with store.if_writable(), editing(store, session_id, host, durable=returns) as session:
         session.update(placed(store, session, cwd))

@@ -7,21 +7,34 @@ from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_
 
 T = TypeVar("T")
 Check = Callable[[Any], bool]
+# Each field, the types that fit it with no more checking, and the whole check.
+Fields = list[tuple[str, frozenset[Any], Check]]
 
 
 def conform(value: object, shape: type[T]) -> T:
     """Returns `value` with missing optional fields set to None, or raises ValueError."""
     if not isinstance(value, dict):
         raise ValueError("not a JSON object")
-    for key, fits in _fields(cast(Any, shape)):
-        if not fits(value.setdefault(key, None)):
-            raise ValueError(f"bad or missing field {key!r}")
+    if (key := _misfit(value, _fields(cast(Any, shape)))) is not None:
+        raise ValueError(f"bad or missing field {key!r}")
     return cast(T, value)
 
 
+def _misfit(value: dict[str, Any], fields: Fields) -> str | None:
+    for key, plain_types, fits in fields:
+        found = value.setdefault(key, None)
+        if type(found) not in plain_types and not fits(found):
+            return key
+    return None
+
+
 @cache
-def _fields(shape: Any) -> list[tuple[str, Check]]:
-    return [(key, _check(annotation)) for key, annotation in shape.__annotations__.items()]
+def _fields(shape: Any) -> Fields:
+    def plain_types(annotation: Any) -> frozenset[Any]:
+        is_union = get_origin(annotation) in (Union, UnionType)
+        return frozenset(get_args(annotation) if is_union else [annotation])
+
+    return [(key, plain_types(kind), _check(kind)) for key, kind in shape.__annotations__.items()]
 
 
 @cache
@@ -31,7 +44,7 @@ def _check(shape: Any) -> Check:
         return lambda value: True
     if is_typeddict(shape):
         fields = _fields(shape)
-        return lambda value: type(value) is dict and all(f(value.setdefault(k, None)) for k, f in fields)
+        return lambda value: type(value) is dict and _misfit(value, fields) is None
     if origin is Annotated:
         return lambda value: type(value) is arguments[0] and arguments[1](value)
     if origin is Literal:

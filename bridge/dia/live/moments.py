@@ -35,7 +35,7 @@ def start(
             state["briefed"] = state["briefed"] and not brief
             waking.turn_started(store, state)
         if busy:
-            state["state"] = "busy"
+            _begin_turn(store, state)
         if watcher_follows and not presence.is_watched(store, session_id):
             state["expected_until"] = store.now() + WATCHER_START_SECONDS
         state["has_tool"] = arrival.has_tool
@@ -72,12 +72,12 @@ def _look_again(store: Store, session_id: str) -> None:
     store.poke(layout.inbox(session_id))
 
 
-def prompt(store: Store, session_id: str) -> Notice:
+def prompt(store: Store, session_id: str, *, takes_text: bool = True) -> Notice:
     """A person's prompt. It ends a pause and refills the wake budget."""
     with activity.editing(store, session_id) as state:
         _begin_turn(store, state)
         state["paused"], state["spent"], state["told_of_budget"] = False, [], []
-        notice = offers.give(store, session_id, state)
+        notice = offers.give(store, session_id, state) if takes_text else Notice()
     _look_again(store, session_id)
     return notice
 
@@ -88,12 +88,17 @@ def busy(store: Store, session_id: str) -> None:
     _look_again(store, session_id)
 
 
-def woken(store: Store, session_id: str) -> None:
-    """dia's own wake has started a turn, so the mail that it held is delivered."""
+def woken(store: Store, session_id: str, message_ids: Sequence[str] | None = None) -> None:
+    """For a host that reports a wake late: it starts a turn only while that wake is outstanding.
+
+    With no ids, it is the wake that was sent last.
+    """
     with activity.editing(store, session_id) as state:
-        _begin_turn(store, state)
-        carried = state["wake_ids"]
-    delivered(store, session_id, carried)
+        is_outstanding = state["wake_at"] is not None and message_ids in (None, state["wake_ids"])
+        if is_outstanding:
+            _begin_turn(store, state)
+            message_ids = state["wake_ids"]
+    delivered(store, session_id, message_ids or ())
     _look_again(store, session_id)
 
 
@@ -212,5 +217,5 @@ def succeed(store: Store, arrival: Arrival) -> None:
     for session, _ in presence.live_sessions(store):
         is_same_process = (session["host"], session["host_pid"]) == (arrival.host, arrival.host_pid or 0)
         if is_same_process and session["session_id"] != arrival.session_id:
-            adoption.adopt(store, me, session["session_id"], force=True)
+            adoption.adopt(store, me, session["session_id"], force=True, renew=False)
             end(store, session["session_id"])

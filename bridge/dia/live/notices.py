@@ -1,5 +1,6 @@
 """The words that reach a model. No I/O."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -49,6 +50,11 @@ def _entry(message: Message, sender_address: str) -> str:
     else:
         lines.append(f"Long body ({message['body_bytes']} bytes): dia show {message['id']}")
     return "\n".join(lines)
+
+
+def ids_in(text: str) -> list[str]:
+    """The messages that a notice gave. No peer can write a line that begins like their heads."""
+    return re.findall(r"(?m)^(m-[0-9a-z]+-[0-9]+) [a-z]+ from ", text)
 
 
 def _capped(lines: Sequence[str], command: str) -> list[str]:

@@ -180,20 +180,25 @@ class Watcher:
             if (mail or is_due) and offers.is_enabled(store):
                 attached.look_at = time.monotonic() + HELD_BACK_SECONDS
                 with activity.editing(store, session_id) as state:
-                    self._decide(store, attached, state, mail)
+                    signal = self._decide(store, attached, state, mail)
+                # Only once it is on record: on a full disk, wakes would otherwise never run out.
+                if signal:
+                    self._signal(signal)
             with suppress(FileNotFoundError):
                 self._listen(store, layout.inbox(session_id))
 
-    def _decide(self, store: Store, attached: _Attached, state: Activity, mail: list[Message]) -> None:
+    def _decide(
+        self, store: Store, attached: _Attached, state: Activity, mail: list[Message]
+    ) -> Signal | None:
         session_id, is_busy = attached.arrival.session_id, state["state"] == "busy"
         new = offers.offerable(store, session_id, state, mail)
         if attached.wakes and (notice := waking.wake(store, session_id, state, new, fixed=attached.fixed)):
-            self._signal(Signal(session_id, notice, True, False))
-            return
+            return Signal(session_id, notice, True, False)
         is_waking = offers.is_fresh(store, state["wake_at"])
         if len(new) == len(mail) and not is_waking:
             attached.look_at = None
         waiting = ([message["id"] for message in new], is_busy, state["briefed"], state["givings"])
         if (new or (is_busy and not state["briefed"])) and not is_waking and waiting != attached.announced:
             attached.announced = waiting
-            self._signal(Signal(session_id, offers.notice(store, session_id, state, new), False, is_busy))
+            return Signal(session_id, offers.notice(store, session_id, state, new), False, is_busy)
+        return None

@@ -19,7 +19,6 @@ Folder = Annotated[str, lambda path: os.path.isabs(path) and "\0" not in path]
 _PLAIN: dict[str, Callable[[Store, str], Notice | None]] = {
     "prompt": moments.prompt,
     "busy": moments.busy,
-    "woken": moments.woken,
     "step": moments.step,
     "turn_ending": moments.turn_ending,
     "idle": moments.idle,
