@@ -1,12 +1,14 @@
 """A scratch machine for tests that need no host."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import orjson
+import pytest
 
 from dia.commands import runner
 from dia.commands.call import Call, Program, Shell
@@ -19,6 +21,13 @@ DIA = str(Path(sys.executable).with_name("dia"))
 PROGRAM = Program()
 FIXTURES = Path(__file__).with_name("fixtures")
 SOAK = os.environ.get("DIA_SOAK") == "1"
+
+
+def program(name):
+    """A program that `make test` does not install. CI has them all."""
+    if not shutil.which(name):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
+    return shutil.which(name)
 
 
 def eventually(condition, seconds=10):

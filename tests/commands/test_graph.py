@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import orjson
 import pytest
 
-from tests.support import FIXTURES, ids
+from tests.support import FIXTURES, ids, program
 
 AWKWARD = 'say "hi" ]) } [x] <b> &amp; \\N `a` #1; -->|x| 中文\nend \\'
 
@@ -64,7 +64,7 @@ def test_a_finished_task_is_in_no_cycle(work):
 def test_graphviz_draws_awkward_titles_as_they_are(machine):
     machine.json("api", "task", "add", AWKWARD, "--touches", AWKWARD)
     dot = machine.text(None, "graph", "--format", "dot")
-    drawn = subprocess.run(["dot", "-Tsvg"], input=dot.encode(), capture_output=True, check=True)
+    drawn = subprocess.run([program("dot"), "-Tsvg"], input=dot.encode(), capture_output=True, check=True)
     texts = {node.text for node in ElementTree.fromstring(drawn.stdout).findall(".//{*}text")}
     title = AWKWARD.replace("\n", " ")
     assert texts == {f"{title} [todo]", title, "touches"}

@@ -6,7 +6,7 @@ import subprocess
 import orjson
 import pytest
 
-from tests.support import DIA, contents
+from tests.support import DIA, contents, program
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def mail(peers):
 
 
 def sandboxed(machine, line, **env):
-    sandbox = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--unshare-pid", "--die-with-parent"]
+    sandbox = [program("bwrap"), "--ro-bind", "/", "/", "--dev", "/dev", "--unshare-pid", "--die-with-parent"]
     words = line.replace("ID", machine.asked).replace("TASK", machine.task).split()
     return subprocess.run(
         [*sandbox, DIA, *words],

@@ -2,7 +2,7 @@
 
 from typing import Literal, TypedDict
 
-from dia.core import activity, presence, sessions
+from dia.core import activity, config, presence, sessions
 from dia.core.sessions import Session
 from dia.core.store import Store
 from dia.live import offers, waking
@@ -36,10 +36,12 @@ def _reason(store: Store, session_id: str, wake: bool) -> str:
     state = activity.get(store, session_id)
     if state is None:
         return "no-adapter"
-    now = presence.given(store, session_id, state)
+    has_waker = presence.has_watcher(store, session_id, wakes=True)
+    now = state["state"] if has_waker else presence.given(store, session_id, state)
     if now == "ended":
         return "ended"
-    if not offers.is_enabled(store):
+    settings = config.load(store)
+    if not settings["enabled"]:
         return "disabled"
     # Mail that follows a wake closely joins that turn.
     if now == "busy" or offers.is_fresh(store, state["wake_at"]):
@@ -48,9 +50,9 @@ def _reason(store: Store, session_id: str, wake: bool) -> str:
         return "paused"
     if not wake:
         return "no-wake"
-    if not (presence.has_watcher(store, session_id, wakes=True) or presence.is_expected(store, state)):
+    if not (has_waker or presence.is_expected(store, state)):
         return "unattended"
-    return "idle" if waking.has_budget(store, state) else "wake-budget"
+    return "idle" if waking.has_budget(store, state, settings) else "wake-budget"
 
 
 def delivery(store: Store, recipient: Session, *, wake: bool) -> Delivery:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from dia.core import addresses, claims, config, envelope, layout, locks, mailbox, sessions
+from dia.core import addresses, config, envelope, layout, locks, mailbox, sessions
 from dia.core.activity import Activity
 from dia.core.envelope import Message
 from dia.core.store import Store
@@ -65,6 +65,8 @@ def notice(store: Store, session_id: str, state: Activity, new: Sequence[Message
     if state["briefed"]:
         lines = notices.earlier_mail(still_owed(store, session_id, state["reminders"]), address_of)
         return notices.compose("", lines, new, address_of)
+    from dia.core import claims
+
     me = sessions.get_or_blank(store, session_id)
     shown = [message for message in mailbox.inbox(store, session_id) if not envelope.is_new(message)]
     owed = list(filter(envelope.is_owed, shown))

@@ -17,8 +17,8 @@ def _spent(store: Store, state: Activity) -> list[float]:
     return [when for when in state["spent"] if abs(store.now() - when) < times.HOUR]
 
 
-def has_budget(store: Store, state: Activity) -> bool:
-    return len(_spent(store, state)) < config.load(store)["wake_budget"]
+def has_budget(store: Store, state: Activity, settings: config.Config) -> bool:
+    return len(_spent(store, state)) < settings["wake_budget"]
 
 
 def has_given_up(state: Activity) -> bool:
@@ -50,7 +50,7 @@ def charge(store: Store, session_id: str, state: Activity, new: Sequence[Message
     if not waking and not offers.still_owed(store, session_id, state["reminders"]):
         state["reminders"] = []
         return False
-    if not has_budget(store, state):
+    if not has_budget(store, state, config.load(store)):
         _run_down(store, session_id, state, waking)
         return False
     state["spent"], state["told_of_budget"] = [*_spent(store, state), store.now()], []

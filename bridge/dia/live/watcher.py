@@ -168,14 +168,9 @@ class Watcher:
             attached.look_at = None
             if self._is_stopping or session_id not in self._attached or not self._is_mine(store, attached):
                 return
-            state = activity.get(store, session_id)
-            if state and state["state"] == "ended":
-                if self._on_end:
-                    self._on_end()
-                    return
-                # Another watcher ended it on its way out, just as this one came.
-                moments.start(store, attached.arrival)
             mail = self._new_mail(store, attached)
+            # With mail there, the state is read only once, under its lock.
+            state = None if mail else activity.get(store, session_id)
             is_due = state and (state["reminders"] or (state["state"] == "busy" and not state["briefed"]))
             if (mail or is_due) and offers.is_enabled(store):
                 attached.look_at = time.monotonic() + HELD_BACK_SECONDS
@@ -184,6 +179,14 @@ class Watcher:
                 # Only once it is on record: on a full disk, wakes would otherwise never run out.
                 if signal:
                     self._signal(signal)
+            state = state or activity.get(store, session_id)
+            if state and state["state"] == "ended":
+                if self._on_end:
+                    self._on_end()
+                    return
+                # Another watcher ended it on its way out, just as this one came.
+                moments.start(store, attached.arrival)
+                attached.look_at = time.monotonic()
             with suppress(FileNotFoundError):
                 self._listen(store, layout.inbox(session_id))
 
