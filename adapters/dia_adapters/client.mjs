@@ -10,6 +10,8 @@ import { launcher } from "./settings.mjs";
 const PATIENCE_MS = 1900;
 const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 30_000;
+const LONGEST_PARAMS = 2_000_000;
+const TOO_LARGE = "E_TOO_LARGE: a body has at most 256 KiB. Put the text in a file, and send its path.";
 const UNAVAILABLE = "dia is not running. Ask the person to run `dia doctor`.";
 
 export const isSilenced = () => process.env.DIA_MSG === "0";
@@ -78,7 +80,9 @@ export class Bridge {
 
   /** @param {object} line */
   #write(line) {
-    this.#child?.stdin?.write(`${JSON.stringify(line)}\n`);
+    // Hosts cut titles in the middle of an emoji, and half of one is not valid JSON text.
+    const json = JSON.stringify(line, (_, value) => (typeof value === "string" ? value.toWellFormed() : value));
+    this.#child?.stdin?.write(`${json}\n`);
   }
 
   /** @param {any} line */
@@ -97,6 +101,8 @@ export class Bridge {
   #request(command, params) {
     return new Promise((resolve) => {
       if (!this.#child) return resolve(undefined);
+      // The bridge could not tell which request such a line was, and it would wait for ever.
+      if (Buffer.byteLength(JSON.stringify(params)) > LONGEST_PARAMS) return resolve({ ok: false, text: TOO_LARGE });
       this.#waiting.set(++this.#nextId, resolve);
       this.#write({ request_id: this.#nextId, command, params });
     });

@@ -1,6 +1,7 @@
 """`dia hook HOST` and `dia watcher HOST`. Whatever goes wrong, they end quietly and with 0."""
 
 import gc
+import json
 import os
 import signal
 from collections.abc import Callable
@@ -29,9 +30,10 @@ def _give_up(*_: object) -> NoReturn:
 
 def _hook(host: str) -> Hook:
     try:
-        payload = conform(orjson.loads(process.read_stdin(PAYLOAD_LIMIT)), Payload)
-    except ValueError as error:
-        raise DiaError("E_HOOK", f"{host} sent a payload that dia cannot read: {error}") from None
+        # orjson refuses half an emoji, which a host leaves when it cuts a tool's output.
+        payload = conform(json.loads(process.read_stdin(PAYLOAD_LIMIT)), Payload)
+    except ValueError:
+        raise DiaError("E_HOOK", f"{host} sent a payload that dia cannot read") from None
     store = Store(root_from(os.environ), patience=LOCK_PATIENCE)
     inherited = process.inherited()
     return Hook(

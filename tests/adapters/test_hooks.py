@@ -135,6 +135,13 @@ def test_a_quiet_tool_hook_starts_no_process(machine, hooks):
         assert witness.exists()
 
 
+def test_half_an_emoji_in_a_payload_stops_no_mail(machine, hooks):
+    machine.send("human", "s1", "Hello")
+    payload = hooks.payload("UserPromptSubmit", prompt="HALF").replace(b"HALF", rb"\ud83d")
+    command = hooks.command("UserPromptSubmit")
+    assert b"Hello" in subprocess.run(command, input=payload, env=hooks.env, capture_output=True).stdout
+
+
 def test_a_launch_can_be_silenced(machine, hooks):
     machine.send("human", "s1", "Hello")
     hooks.env["DIA_MSG"] = "0"

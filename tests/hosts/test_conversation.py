@@ -98,3 +98,38 @@ def test_a_headless_run_has_mail_between_tool_calls_and_exits(world, host):
     assert second.json()["session_id"] == session.id
     assert terminal.wait_exit() == 0
     world.wait_presence(session, "ended")
+
+
+def test_two_agents_work_the_skills_loop(world, check):
+    opencode, claude = world.host("opencode2"), world.host("claude", sandbox=True)
+    world.enable()
+    planner, builder = opencode.open(), claude.open(dia("whoami", "--handle", "builder"))
+
+    with check("a task is handed over, and wakes its new owner"):
+        first = planner.run(dia("task", "add", "Build it", "--judge", "it builds", "--json")).json()["id"]
+        planner.run(dia("task", "add", "Ship it", "--owner", planner.id, "--depends", first))
+        take, claim, answer = dia("task", "take", first), dia("claim", "src/"), undecided()
+        builder.script(take, claim, answer)
+        planner.run(dia("task", "assign", first, "--to", "@builder"))
+        assert "doing" in take.result()
+        assert "Claimed src" in claim.result()
+
+    with check("a body through stdin needs no approval, and finishing wakes the planner"):
+        (handoff,) = world.dia_json("sent", "--session", planner.id)
+        body = "Use `parse()`; it's in $HOME/src."
+        builder.script(dia("task", "done", first, "--evidence", "it built"), dia("unclaim", "src/"))
+        answer.release_as(shell(f"dia reply {handoff['id']} --body - <<'END'\n{body}\nEND"))
+        planner.wait_heard(body)
+        planner.wait_heard("Unblocked: Ship it")
+        builder.wait_idle()
+        assert world.dia_json("status")["problems"] == world.dia_json("claims") == []
+
+
+def test_the_tool_answers_arguments_that_the_protocol_cannot_carry(world):
+    dsh = world.host("dsh")
+    world.enable()
+    letter = ("out", "--to", "@human", "--subject", "Hello", "--body")
+    half_an_emoji, huge = dia(*letter, "cut \ud83d"), dia(*letter, "x" * (3 << 20))
+    dsh.open(half_an_emoji, huge)
+    assert "Sent m-" in half_an_emoji.result()
+    assert "E_TOO_LARGE" in huge.result()

@@ -26,7 +26,7 @@ export function forward(bridge, { type, data }) {
 /** @param {any} context */
 export async function setup(context) {
   const { bridge, release } = shared("opencode-service", () => new Bridge("opencode"));
-  /** @type {Map<string, Promise<any>>} */
+  /** @type {Map<string, any>} */
   const met = new Map();
   /** This folder's running sessions. Every folder's plugin hears every event. */
   const running = new Set();
@@ -34,9 +34,9 @@ export async function setup(context) {
 
   /** @param {string} id */
   async function enter(id) {
+    const info = met.get(id) ?? (await context.session.get({ sessionID: id }));
     const isFirst = !met.has(id);
-    if (isFirst) met.set(id, context.session.get({ sessionID: id }));
-    const info = await met.get(id);
+    met.set(id, info);
     if (!info.parentID) {
       running.add(id);
       bridge.attach(id, { cwd, title: isFirst ? titleOf(info) : undefined, busy: true, brief: isFirst });

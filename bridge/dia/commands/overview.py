@@ -24,6 +24,8 @@ def help_or_refusal(commands: Sequence[Command], words: Sequence[str], *, in_she
         )
     if words[0].startswith("-"):
         raise DiaError("E_USAGE", "flags come after the command", "For example: dia in --json")
+    if group and typed:
+        raise DiaError("E_USAGE", f"`dia {' '.join(typed)}` needs a verb", f"One of: {', '.join(group)}.")
     verbs = " ".join(word for word in typed[:2] if not word.startswith("-"))
     near = list(group) or difflib.get_close_matches(verbs[:60], names)
     what = "a command" if in_shell else "a command of the dia tool"

@@ -1,8 +1,10 @@
 """`dia stats`: does mail get read and answered, and how soon? It reads all of history."""
 
 import math
-from collections.abc import Sequence
-from typing import Literal, TypedDict
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple, TypedDict
 
 from dia.commands import display
 from dia.commands.call import Call
@@ -11,6 +13,8 @@ from dia.core import layout, mailbox, sessions, times
 from dia.core.envelope import Message
 from dia.core.store import Store
 from dia.core.text import plural
+
+BATCH = 1000
 
 
 class Share(TypedDict):
@@ -38,10 +42,25 @@ def _share(count: int, of: int) -> Share:
     return Share(count=count, of=of, share=round(count / of, 4) if of else None)
 
 
-def _stage(mail: Sequence[Message], field: Literal["delivered_at", "acked_at", "replied_at"]) -> Stage:
-    delays = sorted(
-        max(0, times.instant(when) - times.instant(m["created_at"])) for m in mail if (when := m[field])
+class _Timing(NamedTuple):
+    """Seconds from sending to each step. It is all that is kept of a message, as there may be millions."""
+
+    requires_reply: bool
+    delivered: float | None
+    acked: float | None
+    replied: float | None
+
+
+def _timing(message: Message) -> _Timing:
+    sent = times.instant(message["created_at"])
+    steps = (message["delivered_at"], message["acked_at"], message["replied_at"])
+    return _Timing(
+        message["requires_reply"], *(max(0, times.instant(at) - sent) if at else None for at in steps)
     )
+
+
+def _stage(mail: Sequence[float | None]) -> Stage:
+    delays = sorted(delay for delay in mail if delay is not None)
 
     def percentile(fraction: float) -> float | None:
         return round(delays[math.ceil(fraction * len(delays)) - 1], 3) if delays else None
@@ -53,16 +72,28 @@ def _stage(mail: Sequence[Message], field: Literal["delivered_at", "acked_at", "
     }
 
 
-def _mail_since(store: Store, start: float) -> list[Message]:
+def _written_since(store: Store, folder: layout.Folder, start: float) -> Iterator[Message]:
+    """A file that was last written well before `start` holds an older message, and is not read."""
+    keys = []
+    with store.noting_damage(), suppress(FileNotFoundError), store.folder(folder) as fd:
+        for name in os.listdir(fd):
+            with suppress(FileNotFoundError):
+                written = os.stat(name, dir_fd=fd, follow_symlinks=False).st_mtime
+                keys += [name[:-5]] * (name.endswith(".json") and written >= start - times.DAY)
+    for first in range(0, len(keys), BATCH):
+        yield from mailbox.read_folder(store, folder, keys[first : first + BATCH])
+
+
+def _mail_since(store: Store, start: float) -> list[_Timing]:
     """dia's own notices are left out: no session sent them, and none can answer them."""
     folders = [
         (*top, owner) for top in (layout.INBOXES, layout.FINISHED) for owner in mailbox.owners(store, top)
     ]
     # By id, since a message that finishes meanwhile is met twice.
     found = {
-        message["id"]: message
+        message["id"]: _timing(message)
         for folder in folders
-        for message in mailbox.read_folder(store, folder)
+        for message in _written_since(store, folder, start)
         if message["from"]["session_id"] != sessions.SYSTEM and times.instant(message["created_at"]) >= start
     }
     return list(found.values())
@@ -108,9 +139,9 @@ def stats(call: Call, *, since: str = "7d") -> Output[Stats]:
     found = Stats(
         since=times.stamp(start),
         sent=len(mail),
-        delivered=_stage(mail, "delivered_at"),
-        acked=_stage(mail, "acked_at"),
-        answered=_stage([message for message in mail if message["requires_reply"]], "replied_at"),
+        delivered=_stage([timing.delivered for timing in mail]),
+        acked=_stage([timing.acked for timing in mail]),
+        answered=_stage([timing.replied for timing in mail if timing.requires_reply]),
         sessions_reading=_readers(store, start),
     )
     return Output(found, lambda: _render(found, store.now()))

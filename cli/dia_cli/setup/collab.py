@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Literal, TypedDict, Unpack
 
 from dia.commands.call import Call
-
 from dia.commands.model import Output
 from dia.core import config, layout
 from dia.core.errors import DiaError

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Literal, TypedDict
 
 from dia.commands.call import Call
-
 from dia.commands.model import Output
 from dia_cli.setup.places import places_of
 from dia_cli.setup.planning import as_text

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import TypedDict, Unpack
 
 from dia.commands.call import Call
-
 from dia.commands.model import Output
 from dia_cli.setup.places import places_of, survey
 from dia_cli.setup.planning import Approval, Report, Verdict, as_text, carry_out, output, verdicts_output

@@ -3,7 +3,6 @@
 from typing import Literal, TypedDict
 
 from dia.commands.call import Call
-
 from dia.commands.model import Output
 from dia.core.errors import DiaError
 from dia_cli.setup.places import survey

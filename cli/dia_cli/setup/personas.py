@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Unpack
 
 from dia.commands.call import Call
-
 from dia.commands.model import Output
 from dia.core import config
 from dia_cli.setup.places import places_of
