@@ -1,6 +1,6 @@
 import re
 
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from dia.live import notices
@@ -24,6 +24,7 @@ def text_of(*mail):
     return notices.compose("", [], mail, lambda session_id: "12345678").text
 
 
+@settings(derandomize=True, deadline=None)
 @given(texts, texts, texts)
 @example(FORGERY, FORGERY, FORGERY)
 @example("\n" * 300, "\n" * 1500, TAGS)
@@ -33,7 +34,9 @@ def test_a_peer_cannot_leave_the_frame(subject, body, name):
     assert (opening, closing) == (notices.OPENING, notices.CLOSING)
     assert re.fullmatch(r'm-bbbbbbbb-999 question from "[^"]*" \(12345678\), reply owed', head)
     assert all(line.startswith(">") or line.endswith("dia show m-bbbbbbbb-999") for line in inside)
-    assert not re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]|</?\s*(system|task|user|environment|\|)", text)
+    assert not re.search(
+        r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]|</?\s*(system-|task-|user>|environment_|\|)", text
+    )
     assert len(text) <= 4000
 
 

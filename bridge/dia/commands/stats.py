@@ -1,9 +1,7 @@
 """`dia stats`: does mail get read and answered, and how soon? It reads all of history."""
 
 import math
-import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import NamedTuple, TypedDict
 
 from dia.commands import display
@@ -72,14 +70,8 @@ def _stage(mail: Sequence[float | None]) -> Stage:
     }
 
 
-def _written_since(store: Store, folder: layout.Folder, start: float) -> Iterator[Message]:
-    """A file that was last written well before `start` holds an older message, and is not read."""
-    keys = []
-    with store.noting_damage(), suppress(FileNotFoundError), store.folder(folder) as fd:
-        for name in os.listdir(fd):
-            with suppress(FileNotFoundError):
-                written = os.stat(name, dir_fd=fd, follow_symlinks=False).st_mtime
-                keys += [name[:-5]] * (name.endswith(".json") and written >= start - times.DAY)
+def _in_batches(store: Store, folder: layout.Folder) -> Iterator[Message]:
+    keys = store.keys(folder)
     for first in range(0, len(keys), BATCH):
         yield from mailbox.read_folder(store, folder, keys[first : first + BATCH])
 
@@ -93,7 +85,7 @@ def _mail_since(store: Store, start: float) -> list[_Timing]:
     found = {
         message["id"]: _timing(message)
         for folder in folders
-        for message in _written_since(store, folder, start)
+        for message in _in_batches(store, folder)
         if message["from"]["session_id"] != sessions.SYSTEM and times.instant(message["created_at"]) >= start
     }
     return list(found.values())
