@@ -34,9 +34,8 @@ def test_a_peer_cannot_leave_the_frame(subject, body, name):
     assert (opening, closing) == (notices.OPENING, notices.CLOSING)
     assert re.fullmatch(r'm-bbbbbbbb-999 question from "[^"]*" \(12345678\), reply owed', head)
     assert all(line.startswith(">") or line.endswith("dia show m-bbbbbbbb-999") for line in inside)
-    assert not re.search(
-        r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]|</?\s*(system-|task-|user>|environment_|\|)", text
-    )
+    assert not re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]", text)
+    assert not re.search(r"</?\s*(system-|task-|user>|environment_|\|)", text)
     assert len(text) <= 4000
 
 
