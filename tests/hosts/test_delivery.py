@@ -51,9 +51,11 @@ def test_mail_arrives_at_each_moment(world, host, check):
     with check("after quitting there is no model request"):
         session.quit()
         with session.staying_silent():
-            world.send(session)
+            at_the_door = world.send(session)
         world.wait_presence(session, "ended")
-        while_away = world.send(session)
+        # Mail that can wake would race the prompt below for the resumed session's first turn.
+        world.dia("close", at_the_door["id"], "--session", "human")
+        while_away = world.send(session, "--no-wake")
         assert while_away["delivery"]["mode"] == "ended"
 
     with check("a resumed session registers, and has its mail at the first turn"):
