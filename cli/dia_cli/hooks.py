@@ -29,9 +29,11 @@ def _give_up(*_: object) -> NoReturn:
 
 
 def _hook(host: str) -> Hook:
+    # A script in front of this hook may have taken the start of its input.
+    start = os.environb.pop(b"DIA_INPUT_START", b"")
     try:
         # orjson refuses half an emoji, which a host leaves when it cuts a tool's output.
-        payload = conform(json.loads(process.read_stdin(PAYLOAD_LIMIT)), Payload)
+        payload = conform(json.loads(start + process.read_stdin(PAYLOAD_LIMIT)), Payload)
     except ValueError:
         raise DiaError("E_HOOK", f"{host} sent a payload that dia cannot read") from None
     store = Store(root_from(os.environ), patience=LOCK_PATIENCE)

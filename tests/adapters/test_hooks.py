@@ -58,9 +58,9 @@ class Hooks:
         assert done.returncode == 0
         return done.stdout.decode()
 
-    def start_watcher(self):
+    def start_watcher(self, quiet=True):
         pipe = subprocess.PIPE
-        command = [self.launcher, "watcher", self.host, "--quiet"]
+        command = [self.launcher, "watcher", self.host, *["--quiet"] * quiet]
         watcher = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=self.env)
         watcher.stdin.write(self.payload("SessionStart"))
         watcher.stdin.close()

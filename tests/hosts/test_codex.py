@@ -37,3 +37,11 @@ def test_a_quiet_hook_may_leave_a_large_payload_unread(world):
     world.enable()
     session = codex.open(shell("true " + "x" * 100_000))
     assert "hook" not in session.screen().lower()
+
+
+def test_a_wake_brings_its_mail_with_no_new_python(world):
+    codex = world.host("codex")
+    world.enable()
+    session = codex.open()
+    (world.home / ".local/share/dia/bin/dia").write_text("#!/bin/sh\n")
+    session.wait_heard(world.send(session)["body"])

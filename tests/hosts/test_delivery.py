@@ -68,6 +68,16 @@ def test_mail_arrives_at_each_moment(world, host, check):
     with check("a resumed session wakes"):
         session.wait_woken_by(world.send(session))
 
+    with check("mail that may wake the resumed session comes once, whether its wake or the prompt is first"):
+        session.quit()
+        world.wait_presence(session, "ended")
+        waiting = world.send(session)
+        session.resume()
+        session.turn()
+        session.wait_heard(waiting["body"])
+        session.wait_idle()
+        assert session.turn().text.count(waiting["body"]) == 1
+
 
 def test_a_subagent_leaves_its_parents_mail_alone(world, host, check):
     parent = host.open()

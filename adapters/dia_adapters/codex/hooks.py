@@ -11,7 +11,8 @@ from dia.core import identity, presence, sessions
 from dia.live import moments, notices
 from dia.live.notices import Notice
 from dia_adapters import hooking
-from dia_adapters.hooking import Hook, Waker
+from dia_adapters.codex import relay
+from dia_adapters.hooking import Hook, Payload, Waker
 
 
 def patched_paths(patch: object) -> list[str]:
@@ -19,7 +20,7 @@ def patched_paths(patch: object) -> list[str]:
     return [path.strip() for path in re.findall(pattern, patch)] if isinstance(patch, str) else []
 
 
-def _waker(hook: Hook) -> Waker | None:
+def _waker(hook: Hook, log: Callable[[str], None]) -> Waker | None:
     """None under `codex exec`, which would leave the notice queued until the session is resumed."""
     import subprocess
     import threading
@@ -35,6 +36,8 @@ def _waker(hook: Hook) -> Waker | None:
     program, words = (host[1], (host[2] or "").split()) if host else ("codex", [])
     if "app-server" not in words and {"exec", "e"} & set(words[:8]):
         return None
+    payload: Payload = hook.payload | {"hook_event_name": "UserPromptSubmit", "prompt": notices.FIXED_WAKE}
+    waiting = relay.Relay(hook._replace(payload=payload), handle, log)
 
     def wake(notice: Notice) -> None:
         command = [program, "queue", "--thread", hook.payload["session_id"], "--message", notice.text]
@@ -42,6 +45,7 @@ def _waker(hook: Hook) -> Waker | None:
         threading.Thread(
             target=subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet).wait
         ).start()
+        waiting.expect_hook()
 
     return Waker(wake, fixed=True, exits=False)
 
@@ -51,7 +55,8 @@ def watch(hook: Hook, log: Callable[[str], None], *, quiet: bool) -> int:
 
     if hook.payload["agent_id"]:
         return 0
-    return hook_watcher.watch(hook, hook.arrival(), None if quiet else _waker(hook), log)
+    relay.tidy(hook)
+    return hook_watcher.watch(hook, hook.arrival(), None if quiet else _waker(hook, log), log)
 
 
 def _stop(hook: Hook) -> None:
@@ -84,3 +89,4 @@ def handle(hook: Hook) -> None:
             moments.interrupted(store, session_id)
         case "SessionEnd":
             moments.end(store, session_id)
+            relay.tidy(hook)

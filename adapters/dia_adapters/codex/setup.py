@@ -1,10 +1,11 @@
 """What Codex needs installed: a plugin of hooks, and the store in its sandbox."""
 
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 from dia_adapters import cues
-from dia_adapters.codex import trust
+from dia_adapters.codex import prompt_script, trust
 from dia_adapters.hook_commands import YEAR, as_json, command_lines, dia, hook, in_store
 from dia_adapters.needs import (
     File,
@@ -40,9 +41,12 @@ def _events(places: Places) -> dict[str, list[dict[str, Any]]]:
     # With exec, the watcher's parent is Codex itself. Each prompt replaces a watcher that has died.
     command = f"exec {dia(places, 'watcher', 'codex')}"
     watcher = {"type": "command", "command": command, "async": True, "timeout": YEAR}
+    # It is seldom needed there, and must not compete with the prompt for a processor.
+    spare_watcher = watcher | {"command": f"sleep 0.2; {command}"}
+    prompted = always | {"command": f"{quote(str(prompt_script.path(places)))} || true"}
     return {
         "SessionStart": [{"hooks": [always, watcher]}],
-        "UserPromptSubmit": [{"hooks": [always, watcher]}],
+        "UserPromptSubmit": [{"hooks": [prompted, spare_watcher]}],
         "PreToolUse": [{"matcher": "Edit|Write", "hooks": [always]}],
         "PostToolUse": [
             {"hooks": [hook(places, "codex", f"test -d {in_store(places, cues.folder('codex'))}")]}
@@ -74,6 +78,7 @@ def setup(places: Places, read_config: ReadConfig) -> Setup:
     path, market, events = config_folder(places) / "config.toml", places.data / "codex", _events(places)
     listing = {"name": "dia", "plugins": [{"name": "dia", "source": {"source": "local", "path": "./dia"}}]}
     needs: list[Need] = [File(market / ".agents" / "plugins" / "marketplace.json", as_json(listing))]
+    needs.append(prompt_script.script(places))
     # The source, and the copy that `codex plugin add` would make of it.
     for folder in (market / "dia", config_folder(places) / "plugins" / "cache" / "dia" / "dia" / VERSION):
         needs.append(File(folder / "hooks" / "hooks.json", as_json({"hooks": events})))
