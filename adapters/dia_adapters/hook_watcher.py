@@ -3,7 +3,9 @@
 import os
 import select
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from dia.core import activity, presence
 from dia.core.store import Store
@@ -22,6 +24,15 @@ def _await_hangup(then: Callable[[], None]) -> None:
     poll.register(1, select.POLLERR | select.POLLHUP)
     poll.poll()
     then()
+
+
+def _leave_watches_to_a_child() -> None:
+    """Linux takes up to 25 ms to close file watches, and the host would wait for that before it wakes."""
+    with suppress(OSError):
+        if os.fork() == 0:
+            os.closerange(0, 3)
+            time.sleep(0.02)
+            os._exit(0)
 
 
 def watch(hook: Hook, arrival: Arrival, waker: Waker | None, log: Callable[[str], None]) -> int:
@@ -58,4 +69,5 @@ def watch(hook: Hook, arrival: Arrival, waker: Waker | None, log: Callable[[str]
     if not (waker and last_wakes):
         return 0
     moments.expect_watcher(store, session_id)
+    _leave_watches_to_a_child()
     return waker.wake(last_wakes[0].notice) or 0
