@@ -3,8 +3,8 @@
 import errno
 import os
 import stat
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 
 from dia.core import layout
 from dia.core.errors import DiaError
@@ -18,7 +18,7 @@ _READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
 _WRONG_KIND = (errno.ELOOP, errno.ENOTDIR, errno.EISDIR, errno.ENXIO, errno.EINVAL, errno.ENAMETOOLONG)
 
 
-def open_regular(name: str, flags: int, folder_fd: int | None = None) -> int:
+def _open_sized(name: str, flags: int, folder_fd: int | None) -> tuple[int, int]:
     fd = os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600, dir_fd=folder_fd)
     status = os.fstat(fd)
     if not stat.S_ISREG(status.st_mode):
@@ -27,22 +27,29 @@ def open_regular(name: str, flags: int, folder_fd: int | None = None) -> int:
         # Writing in place would change the other name too, which may lie outside the store.
         why = "a hard link"
     else:
-        return fd
+        return fd, status.st_size
     os.close(fd)
     raise OSError(errno.EINVAL, why, name)
 
 
-def read_open(fd: int, limit: int = FILE_LIMIT) -> bytes:
-    size = os.fstat(fd).st_size
+def open_regular(name: str, flags: int, folder_fd: int | None = None) -> int:
+    return _open_sized(name, flags, folder_fd)[0]
+
+
+def _read(fd: int, size: int, limit: int) -> bytes:
     if size > limit:
         raise OSError(errno.EINVAL, f"larger than {limit} bytes")
     return os.pread(fd, size, 0)
 
 
+def read_open(fd: int, limit: int = FILE_LIMIT) -> bytes:
+    return _read(fd, os.fstat(fd).st_size, limit)
+
+
 def read_regular(name: str, folder_fd: int | None = None, limit: int = FILE_LIMIT) -> bytes:
-    fd = open_regular(name, os.O_RDONLY, folder_fd)
+    fd, size = _open_sized(name, os.O_RDONLY, folder_fd)
     try:
-        return read_open(fd, limit)
+        return _read(fd, size, limit)
     finally:
         os.close(fd)
 
@@ -56,6 +63,31 @@ def _component(name: str) -> str:
     if name in ("", ".", "..") or "/" in name or "\0" in name:
         raise OSError(errno.EINVAL, "not a plain file name")
     return name
+
+
+class _Explaining:
+    """Any OSError but a missing file becomes a DiaError. As a generator, it would slow every operation."""
+
+    fd = -1
+
+    def __init__(self, files: "Files", folder: Folder, name: str) -> None:
+        self._files, self._folder, self._name = files, folder, name
+
+    def explain(self, error: BaseException | None) -> None:
+        if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
+            raise self._files.explain(error, self._folder, self._name) from error
+
+    def __enter__(self) -> int:
+        return self.fd
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.explain(error)
+
+
+class _Opened(_Explaining):
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        os.close(self.fd)
+        self.explain(error)
 
 
 class Files:
@@ -74,45 +106,54 @@ class Files:
             return damaged(where, str(why))
         return DiaError("E_IO", f"{where}: {error.strerror}", "Free the disk or mend it, then try again.")
 
-    def _open_folder(self, folder: Folder, create: bool) -> int:
+    def _open_root(self, create: bool) -> int:
         try:
-            fd = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
+            return os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
         except FileNotFoundError:
             if not create:
                 raise
             os.makedirs(self.root, 0o700, exist_ok=True)
             Files(os.path.dirname(self.root)).sync(())
-            fd = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
-        for name in folder:
-            parent = fd
+            return os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
+
+    def _open_folder(self, folder: Folder, create: bool) -> int:
+        if not folder:
+            return self._open_root(create)
+        name = _component(folder[-1])
+        if len(folder) == 1:
+            # The root itself may be a symlink, so one call reaches a folder right below it.
             try:
-                fd = os.open(_component(name), _FOLDER_FLAGS, dir_fd=parent)
+                return os.open(f"{self.root}/{name}", _FOLDER_FLAGS)
             except FileNotFoundError:
                 if not create:
                     raise
-                with suppress(FileExistsError):
-                    os.mkdir(name, 0o700, dir_fd=parent)
-                os.fsync(parent)
-                fd = os.open(name, _FOLDER_FLAGS, dir_fd=parent)
-            finally:
-                os.close(parent)
-        return fd
+        parent = self._open_folder(folder[:-1], create)
+        try:
+            return os.open(name, _FOLDER_FLAGS, dir_fd=parent)
+        except FileNotFoundError:
+            if not create:
+                raise
+            with suppress(FileExistsError):
+                os.mkdir(name, 0o700, dir_fd=parent)
+            os.fsync(parent)
+            return os.open(name, _FOLDER_FLAGS, dir_fd=parent)
+        finally:
+            os.close(parent)
 
-    @contextmanager
-    def folder(self, folder: Folder, name: str = "", *, create: bool = False) -> Iterator[int]:
-        """Opens a folder to work on `name` in it. Any OSError but a missing file becomes a DiaError."""
+    def explaining(self, folder: Folder, name: str = "") -> _Explaining:
+        return _Explaining(self, folder, name)
+
+    def folder(self, folder: Folder, name: str = "", *, create: bool = False) -> _Opened:
+        """Use it in a `with`, to work on `name` in the folder."""
+        opened = _Opened(self, folder, name)
         try:
             if name:
                 _component(name)
-            fd = self._open_folder(folder, create)
-            try:
-                yield fd
-            finally:
-                os.close(fd)
-        except FileNotFoundError:
-            raise
+            opened.fd = self._open_folder(folder, create)
         except OSError as error:
-            raise self.explain(error, folder, name) from error
+            opened.explain(error)
+            raise
+        return opened
 
     def is_writable(self) -> bool:
         return os.access(self.root, os.W_OK) or not os.path.exists(self.root)
@@ -165,9 +206,9 @@ class Files:
         """
         data = data.ljust(PAGE)
         with suppress(FileNotFoundError, DiaError), self.folder(folder, name) as folder_fd:
-            fd = open_regular(name, os.O_WRONLY, folder_fd)
+            fd, size = _open_sized(name, os.O_WRONLY, folder_fd)
             try:
-                if os.fstat(fd).st_size == len(data) == PAGE:
+                if size == len(data) == PAGE:
                     os.pwrite(fd, data, 0)
                     return
             finally:
@@ -206,8 +247,8 @@ class Files:
         """Adds whole lines to a file whose lock is held, or none."""
         size = os.fstat(fd).st_size
         torn = size > 0 and os.pread(fd, 1, size - 1) != b"\n"
-        with self.folder(folder, name):
-            writer = self.open(folder, name, os.O_WRONLY | os.O_APPEND)
+        with self.folder(folder, name) as folder_fd:
+            writer = open_regular(name, os.O_WRONLY | os.O_APPEND, folder_fd)
             try:
                 _write_all(writer, b"\n" * torn + lines)
                 if sync:

@@ -94,7 +94,7 @@ class Journal(Generic[R]):
     def _opened(self, store: Store) -> Iterator[tuple[int, os.stat_result]]:
         fd = store.open(self.folder, self.name, os.O_RDONLY)
         try:
-            with store.folder(self.folder, self.name):
+            with store.explaining(self.folder, self.name):
                 status = os.fstat(fd)
                 if status.st_size > LOG_LIMIT:
                     raise damaged(store.path(self.folder, self.name), f"over {LOG_LIMIT >> 20} MiB")

@@ -216,13 +216,13 @@ def send(
 
         if given is not None and letters and letters[0][1].key:
             # This is now the previous send, and none without a key equals it.
-            with store.folder(layout.LOCKS, name):
+            with store.explaining(layout.LOCKS, name):
                 os.pwrite(fd, b"\n", 0)
 
         def send_one(recipient: Session, draft: Draft) -> Sent:
             def remember(message_id: str) -> None:
                 last["ids"][recipient["session_id"]] = message_id
-                with store.folder(layout.LOCKS, name):
+                with store.explaining(layout.LOCKS, name):
                     os.pwrite(fd, orjson.dumps(last, option=orjson.OPT_APPEND_NEWLINE), 0)
 
             if draft.key:

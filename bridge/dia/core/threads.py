@@ -182,7 +182,7 @@ def locked(store: Store, typed: str, *, create: bool = False) -> Iterator[Thread
             if not (create or _search(store, layout.INBOXES, thread_id)):
                 raise envelope.not_found("thread" if typed == thread_id else "message", typed) from None
             fd = stack.enter_context(locks.held(store, layout.THREADS, thread_id))
-        with store.folder(layout.THREADS, thread_id):
+        with store.explaining(layout.THREADS, thread_id):
             index = read_open(fd, INDEX_LIMIT).decode(errors="replace")
         if index.count("\n") > MOST_INDEX_LINES:
             raise damaged(store.path(layout.THREADS, thread_id), f"over {MOST_INDEX_LINES} lines")
