@@ -61,7 +61,7 @@ class Bench(ExitStack):
         return cases.named(self.options.command)
 
     def small_store(self):
-        """A new one for each row, since timing commands adds to its history."""
+        """A new one each time, since timing commands adds to its history."""
         return stores.Scene(self.dia())
 
     @cached_property

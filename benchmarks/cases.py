@@ -241,9 +241,16 @@ def unlink_task(scene, run):
     assert _drop(scene, task)["deps"] == []
 
 
-@case("graph")
+@case("graph", reads_history=True)
 def graph(scene, run):
+    """It draws finished tasks too."""
     assert scene.open_task["id"] in run("graph", api=api("graph"))
+
+
+@case("graph", "--task")
+def graph_around(scene, run):
+    task = scene.open_task["id"]
+    assert task in run("graph", "--task", task, api=api("graph", task=task))
 
 
 @case("status")

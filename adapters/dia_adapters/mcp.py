@@ -5,7 +5,7 @@ import math
 import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypedDict
 
 import anyio
@@ -17,7 +17,7 @@ from mcp.server.stdio import stdio_server
 from dia import __version__
 from dia.commands import runner, tool
 from dia.commands.call import Call, Program
-from dia.core import addresses, envelope, mailbox, presence, sessions
+from dia.core import addresses, mailbox, presence, sessions
 from dia.core.errors import DiaError, describe
 from dia.core.identity import Identity
 from dia.core.shapes import conform
@@ -86,6 +86,7 @@ class Door:
     def __init__(self, program: Program, root: str, arrival: Arrival, log: Callable[[str], None]) -> None:
         self._program, self._root, self._arrival, self._log = program, root, arrival, log
         self._wire = _Wire(log)
+        self._new_mail = mailbox.NewMail(arrival.session_id)
 
     def _store(self) -> Store:
         return Store(self._root)
@@ -109,8 +110,9 @@ class Door:
 
     def _mention(self, shown: str) -> list[str]:
         given = set(re.findall(r"m-\w+-\d+", shown))
-        mail = mailbox.inbox(self._store(), self._arrival.session_id)
-        count = sum(envelope.is_new(message) and message["id"] not in given for message in mail)
+        count = 0
+        with suppress(DiaError):
+            count = sum(message["id"] not in given for message in self._new_mail.read(self._store()))
         text = f'[dia] Waiting for you: {plural(count, "new message")}. Read with {{"args":["in"]}}.'
         return [text] if count else []
 

@@ -10,6 +10,9 @@ from benchmarks.sampling import word
 from tests.hosts.drivers.base import write_file
 
 PLUGINS = Path(__file__).with_name("floors")
+# A wake runs the hooks of a prompt, of which dia needs two.
+_EMPTY = {"type": "command", "command": "true"}
+EMPTY_HOOKS = ({"hooks": [_EMPTY, _EMPTY | {"async": True}]},)
 
 
 class PluginFloor(Stage):
@@ -47,6 +50,8 @@ class PipeFloor(Stage):
 
 
 class ClaudeFloor(PipeFloor):
+    prompt_hooks = ()
+
     def prepare(self):
         super().prepare()
         hook = {
@@ -58,7 +63,8 @@ class ClaudeFloor(PipeFloor):
         }
         plugin = self.world.home / ".claude/skills/floor"
         write_file(plugin / ".claude-plugin/plugin.json", {"name": "floor", "version": "1.0.0"})
-        write_file(plugin / "hooks/hooks.json", {"hooks": {"Stop": [{"hooks": [hook]}]}})
+        events = {"Stop": [{"hooks": [hook]}], "UserPromptSubmit": self.prompt_hooks}
+        write_file(plugin / "hooks/hooks.json", {"hooks": events})
         self.world.env["CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"] = "1000"
 
 
@@ -71,4 +77,15 @@ class CodexFloor(PipeFloor):
         world.tmux.open("floor", ["sh", "-c", loop], world.project, world.env)
 
 
+class HookedClaudeFloor(ClaudeFloor):
+    prompt_hooks = EMPTY_HOOKS
+
+
+class HookedCodexFloor(CodexFloor):
+    def prepare(self):
+        super().prepare()
+        write_file(self.world.home / ".codex/hooks.json", {"hooks": {"UserPromptSubmit": EMPTY_HOOKS}})
+
+
+HOOKED_FLOORS = {"claude": HookedClaudeFloor, "codex": HookedCodexFloor}
 FLOORS = {"opencode": PluginFloor, "dsh": PluginFloor, "claude": ClaudeFloor, "codex": CodexFloor}

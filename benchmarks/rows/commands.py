@@ -26,7 +26,9 @@ def _table(title, note, ways, medians, peaks):
 
 def measure(bench):
     untimed = ", ".join(f"`{name}`" for name in cases.untimed_commands())
-    method = f"Not timed: {untimed}. `gc` is a dry run. It and `stats` are slow, and timed once."
+    method = (
+        f"Not timed: {untimed}. `gc` is a dry run. It, `stats` and `graph` read history, and are timed once."
+    )
     scenes = {
         "a small store": (bench.small_store(), method),
         "a long history": (bench.large_store, f"With {stores.describe_history(bench.scaled)}."),

@@ -3,10 +3,10 @@
 from contextlib import ExitStack
 from statistics import median
 
-from benchmarks.hosts.floor import FLOORS
+from benchmarks.hosts.floor import FLOORS, HOOKED_FLOORS
 from benchmarks.hosts.products import WithDia, WithHcom
 from benchmarks.hosts.stage import Cost
-from benchmarks.report import Row, compared, figure, limited, ms, verdict
+from benchmarks.report import NOTHING, Row, compared, figure, limited, ms, verdict
 from benchmarks.sampling import interleave
 from tests.hosts.drivers import DRIVERS, HOSTS
 
@@ -41,10 +41,16 @@ def _measure_host(bench, host, stack):
     samplers = {"tool": dia.through_tool, "shell": dia.from_shell, "floor": lambda: floor.sample(floor.ring)}
     if hcom:
         samplers["hcom"] = hcom.from_shell
-    taken = interleave(samplers, bench.count(9, 2))
+    if family in HOOKED_FLOORS:
+        hooked = HOOKED_FLOORS[family](stack, host)
+        samplers["hooked"] = lambda: hooked.sample(hooked.ring)
+    taken = interleave(samplers, bench.count(15, 2))
     costs = {name: Cost(*map(median, zip(*samples, strict=True))) for name, samples in taken.items()}
     ours, bare, theirs = costs["tool"], costs["floor"], costs.get("hcom", Cost(None, None, None))
     yield from _time_rows(host, ours.seconds, costs["shell"].seconds, bare.seconds, theirs.seconds)
+    if "hooked" in costs:
+        what = f"{host}: a bare event with two empty prompt hooks"
+        yield Row(what, NOTHING, ms(costs["hooked"].seconds))
 
     added = [stage and stage.first_request_size() - floor.first_request_size() for stage in (dia, hcom)]
     yield _beside_hcom(f"{host}: characters added to the first request", *added, figure, at_most=0.4)

@@ -37,11 +37,12 @@ COUNTERPARTS = {"out": ("send", _hcom_send), "in": ("listen", _hcom_read), "who"
 
 
 def measure(bench):
-    shell, hcom, medians = Shell(bench.small_store()), bench.hcom(), {}
+    hcom, medians = bench.hcom(), {}
     for case in bench.cases:
+        shell = Shell(bench.small_store())
         samplers = {
             "dia": partial(shell.sample, case),
-            "python": lambda: shell.dia.timed([PYTHON, "-c", "import orjson"])[0],
+            "python": lambda dia=shell.dia: dia.timed([PYTHON, "-c", "import orjson"])[0],
         }
         if case.name in COUNTERPARTS:
             hcom.register("alice", "bobo")

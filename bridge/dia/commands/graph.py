@@ -89,10 +89,8 @@ def tree(drawn: Graph) -> str:
 
 def graph(call: Call, *, task: str | None = None, form: str = "tree") -> Output[Graph]:
     store, call.as_json = call.store, call.as_json or form == "json"
-    every_task = tasks.listed(store, finished=True)
-    focus = next((each for each in every_task if each["id"] == task), None) or (
-        tasks.get(store, task) if task else None
-    )
+    every_task = tasks.around(store, task) if task else tasks.listed(store, finished=True)
+    focus = next((each for each in every_task if each["id"] == task), None)
 
     def name_of(session_id: str) -> str:
         session = sessions.get(store, session_id)

@@ -75,11 +75,7 @@ def unlink(
     call: Call, *, task_id: str, depends: Sequence[str] = (), touches: Sequence[str] = ()
 ) -> Output[Task]:
     paths = _paths(call, touches)
-    # Older ledgers end a folder with a slash.
-    paths += [path for path in tasks.get(call.store, task_id)["touches"] if path.rstrip("/") in paths]
-    return _changed(
-        call, tasks.link(call.store, call.my_id, task_id, _items(depends), _items(paths), undo=True)
-    )
+    return _changed(call, tasks.link(call.store, call.my_id, task_id, _items(depends), paths, undo=True))
 
 
 def set_status(

@@ -1,5 +1,6 @@
 """Listings of mail."""
 
+import os
 from collections.abc import Iterable
 
 from dia.core import envelope, layout, threads
@@ -26,6 +27,23 @@ def inbox(store: Store, session_id: str, keys: Iterable[str] | None = None) -> l
         with store.if_writable():
             list(threads.each(store, half_moved))
     return list(filter(envelope.is_open, messages))
+
+
+class NewMail:
+    """For a process that looks again and again. Mail is never new twice, so old files are skipped."""
+
+    def __init__(self, session_id: str) -> None:
+        self._session_id = session_id
+        self._old: set[tuple[str, int]] = set()
+
+    def read(self, store: Store) -> list[Message]:
+        with store.folder(layout.inbox(self._session_id), create=True) as fd, os.scandir(fd) as entries:
+            files = {(entry.name[:-5], entry.inode()) for entry in entries if entry.name.endswith(".json")}
+        old = self._old & files
+        unknown = dict(files - old)
+        mail = inbox(store, self._session_id, unknown) if unknown else []
+        self._old = old | {(m["id"], unknown[m["id"]]) for m in mail if not envelope.is_new(m)}
+        return list(filter(envelope.is_new, mail))
 
 
 def owners(store: Store, folder: Folder = layout.INBOXES) -> list[str]:

@@ -20,6 +20,15 @@ MOST_LINKS = 500
 def listed(store: Store, *, finished: bool = False) -> list[Task]:
     """Oldest first."""
     known, _ = JOURNAL.read(store, history=finished)
+    return _oldest_first(known, finished=finished)
+
+
+def around(store: Store, task_id: str) -> list[Task]:
+    """This task, the open ones, and all that they depend on."""
+    return _oldest_first(_with(store, [task_id]), finished=True)
+
+
+def _oldest_first(known: Mapping[str, Recorded], *, finished: bool) -> list[Task]:
     tasks = [ledger.derive(task, known) for task in known.values() if finished or ledger.is_unfinished(task)]
     return sorted(tasks, key=lambda task: times.instant(task["created_at"]))
 
@@ -32,9 +41,9 @@ def is_ready(task: Task, me: str | None) -> bool:
     return task["status"] == "todo" and task["owner"] in (None, me) and not task["blocked_by"]
 
 
-def _with(store: Store, ids: Sequence[str]) -> dict[str, Recorded]:
-    """The open tasks, these too, and all that they depend on."""
-    known, _ = JOURNAL.read(store)
+def _with(store: Store, ids: Sequence[str], known: dict[str, Recorded] | None = None) -> dict[str, Recorded]:
+    """The open tasks, these too, and all that they depend on. `known` is an earlier result, to add to."""
+    known = known or JOURNAL.read(store)[0]
     known |= JOURNAL.recall(store, set(ids) - known.keys())
     for task_id in ids:
         if task_id not in known:
@@ -124,8 +133,12 @@ def link(
         raise DiaError("E_USAGE", "there is nothing to link or unlink", "Give --depends or --touches.")
     _check_links(deps, touches)
     with JOURNAL.writing(store) as log:
-        linked = _with(store, [task_id])[task_id]["deps"] if undo else []
-        known = _with(store, [task_id, *(dep for dep in deps if dep not in linked)])
+        known = _with(store, [task_id])
+        known = _with(store, [dep for dep in deps if not undo or dep not in known[task_id]["deps"]], known)
+        if undo:
+            # Older ledgers end a folder with a slash.
+            spelt = [path for path in known[task_id]["touches"] if path.rstrip("/") in touches]
+            touches = list(dict.fromkeys([*touches, *spelt]))
         event = {
             "event": "unlink" if undo else "link",
             "id": task_id,

@@ -7,6 +7,7 @@ from dia.core.errors import DiaError
 
 LINE_LIMIT = 300
 
+_SAFE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,127}")
 _CONTROLS = [*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)]
 _BIDI = [0x061C, 0x200E, 0x200F, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _PRINTABLE = dict.fromkeys(_CONTROLS + _BIDI, "\ufffd") | dict.fromkeys([0x0D, 0x2028, 0x2029], "\n")
@@ -43,7 +44,7 @@ def check_filled(field: str, text: str) -> None:
 
 def is_safe_name(name: str) -> bool:
     """Safe as a file name, as a shell word and in a terminal."""
-    return re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,127}", name) is not None
+    return _SAFE_NAME.fullmatch(name) is not None
 
 
 Name = Annotated[str, is_safe_name]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from dia.core import activity, envelope, handling, layout, mailbox, presence, recovery, times
+from dia.core import activity, handling, layout, mailbox, presence, recovery, times
 from dia.core.activity import Activity
 from dia.core.envelope import Message
 from dia.core.errors import describe
@@ -35,8 +35,7 @@ class _Attached:
     def __init__(self, arrival: Arrival, wakes: bool, fixed: bool) -> None:
         self.arrival, self.wakes, self.fixed = arrival, wakes, fixed
         self.lock: int | None = None
-        # Mail is never new twice, so these files need no second reading.
-        self.shown: set[tuple[str, int]] = set()
+        self.new_mail = mailbox.NewMail(arrival.session_id)
         self.announced: object = None
         self.look_at: float | None = None
 
@@ -139,16 +138,6 @@ class Watcher:
             self._next_tidying = time.monotonic() + times.HOUR
             handling.tidy_inboxes(store, self.sessions())
 
-    def _new_mail(self, store: Store, attached: _Attached) -> list[Message]:
-        session_id = attached.arrival.session_id
-        with store.folder(layout.inbox(session_id), create=True) as fd, os.scandir(fd) as entries:
-            files = {(entry.name[:-5], entry.inode()) for entry in entries if entry.name.endswith(".json")}
-        attached.shown &= files
-        unknown = dict(files - attached.shown)
-        mail = mailbox.inbox(store, session_id, unknown) if unknown else []
-        attached.shown |= {(m["id"], unknown[m["id"]]) for m in mail if not envelope.is_new(m)}
-        return list(filter(envelope.is_new, mail))
-
     def _is_mine(self, store: Store, attached: _Attached) -> bool:
         """Also takes over from a watcher that left, and starts again if the store was deleted."""
         if attached.lock is not None and os.fstat(attached.lock).st_nlink == 0:
@@ -168,7 +157,7 @@ class Watcher:
             attached.look_at = None
             if self._is_stopping or session_id not in self._attached or not self._is_mine(store, attached):
                 return
-            mail = self._new_mail(store, attached)
+            mail = attached.new_mail.read(store)
             # With mail there, the state is read only once, under its lock.
             state = None if mail else activity.get(store, session_id)
             is_due = state and (state["reminders"] or (state["state"] == "busy" and not state["briefed"]))
