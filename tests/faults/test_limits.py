@@ -1,6 +1,7 @@
 import orjson
 import pytest
 
+from dia.core import journal
 from dia.core.envelope import BODY_LIMIT
 from tests.faults import capped
 from tests.support import contents
@@ -72,3 +73,15 @@ def test_a_protocol_line_larger_than_memory_is_refused_and_the_next_is_served(bu
             orjson.loads, capped.run(busy, "serve", "--stdio", stdin=requests).stdout.splitlines()
         )
     assert (refused["error"]["code"], served["request_id"], served["ok"]) == ("E_TOO_LARGE", "next", True)
+
+
+def test_a_log_is_never_written_past_what_can_be_read(machine, monkeypatch):
+    monkeypatch.setattr(journal, "LOG_LIMIT", 5000)
+    monkeypatch.setattr(journal, "MANY_LINES", 5)
+    machine.json("a", "claim", "kept")
+    while (outcome := machine.outcome("a", "claim", "renewed")) != "E_TOO_LARGE":
+        assert not str(outcome).startswith("E_")
+    assert [claim["path"] for claim in machine.json("a", "claims", "--all")] == ["kept", "renewed"]
+    assert machine.json(None, "gc")["claim_events"] > 5
+    machine.json("a", "claim", "more")
+    assert len(machine.json("a", "claims")) == 3

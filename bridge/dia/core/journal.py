@@ -9,6 +9,7 @@ from typing import Any, Generic, Literal, TypedDict, TypeVar
 import orjson
 
 from dia.core import intents, layout, locks
+from dia.core.errors import DiaError
 from dia.core.files import damaged
 from dia.core.intents import Letter
 from dia.core.layout import Folder
@@ -18,14 +19,17 @@ from dia.core.store import BOM, Store
 R = TypeVar("R")
 Event = dict[str, Any]
 
-LOG_LIMIT = 256 << 20
-MOST_LINES = 1_000_000
+LOG_LIMIT = 512 << 20
+# Lines cost more than bytes. Past this many, they must on average be as long as an event.
+MANY_LINES = 1_000_000
+SHORTEST_EVENT = 64
 SNAPSHOT_LIMIT = 16 << 20
 BLOCK = 64 << 10
 LONGEST_LINE = 4 << 20
 # How far the log may run ahead of its snapshot.
 LONGEST_TAIL = 8 << 10
 MOST_NOTES = 20
+_CURES = {"claims": "`dia gc` compacts it.", "tasks": "Move it out of the store, which starts an empty one."}
 
 
 class _Snapshot(TypedDict):
@@ -40,14 +44,14 @@ class _Snapshot(TypedDict):
 
 def _blocks(fd: int, start: int, end: int) -> Iterator[bytes]:
     """Runs of whole lines. It leaves the file's position alone, so one walk may run inside another."""
-    lines = 0
+    lines, first = 0, start
     while block := os.pread(fd, min(BLOCK, end - start), start):
         if len(block) == BLOCK and b"\n" not in block:
             block = os.pread(fd, min(LONGEST_LINE, end - start), start)
         block = block[: block.rfind(b"\n") + 1] or block
-        if (lines := lines + block.count(b"\n")) > MOST_LINES:
-            raise OSError(errno.EINVAL, f"over {MOST_LINES} lines")
-        start += len(block)
+        start, lines = start + len(block), lines + block.count(b"\n")
+        if lines > max(MANY_LINES, (start - first) // SHORTEST_EVENT):
+            raise OSError(errno.EINVAL, f"over {MANY_LINES} lines, too short to be events")
         yield block
 
 
@@ -252,10 +256,13 @@ class Writer:
 
     def _write(self, events: Sequence[Event]) -> None:
         store, journal = self._store, self._journal
-        is_first = os.fstat(self._fd).st_size == 0
+        size = os.fstat(self._fd).st_size
         lines = b"".join(orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE) for event in events)
+        if size + len(lines) >= LOG_LIMIT:
+            where = store.path(journal.folder, journal.name)
+            raise DiaError("E_TOO_LARGE", f"{where} is full ({LOG_LIMIT >> 20} MiB)", _CURES[journal.action])
         store.append(self._fd, lines, journal.folder, journal.name)
-        if is_first:
+        if size == 0:
             store.sync(journal.folder)
 
     def append(self, events: Sequence[Event], letters: Sequence[Letter] = ()) -> None:
