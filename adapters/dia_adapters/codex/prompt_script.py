@@ -27,9 +27,11 @@ for pipe in {quote(str(places.data / relay.FOLDER))}/*{relay.SUFFIX}; do
     case $DIA_INPUT_START in *{quote(f'"prompt":"{FIXED_WAKE}"')}*) ;; *) break ;; esac
     case $DIA_INPUT_START in *'"session_id":"'"${{name%{relay.SUFFIX}}}"'"'*) ;; *) continue ;; esac
     # With a writer of our own for a moment, opening cannot block on a watcher that has died.
-    command exec 3<>"$pipe" 4<"$pipe" 3>&- && IFS= read -r answer <&4 && test -n "$answer" &&
-        printf '%s\\n' "$answer" && exit
+    (
+        exec 3<>"$pipe" 4<"$pipe" 3>&-
+        IFS= read -r answer <&4 && test -n "$answer" && printf '%s\\n' "$answer"
+    ) && exit
 done
-exec {dia(places, "hook", "codex")} 3>&- 4<&-
+exec {dia(places, "hook", "codex")}
 """
     return File(path(places), text.encode(), executable=True)
