@@ -34,6 +34,15 @@ def test_one_adopt_from_another_worktree_takes_everything_over(peers, tmp_path):
     assert peers.json("heir", "reply", owed, "Mine now")["to"]["session_id"] == "api"
 
 
+def test_mail_that_was_read_and_needs_no_reply_is_handed_over_as_read(peers):
+    answer = peers.json("docs", "reply", peers.ask("api", "docs"), "Yes")["id"]
+    peers.json("api", "in")
+    assert peers.json("web", "adopt", "api", "--force")["messages"] == [answer]
+    assert [(message["id"], message["state"]) for message in peers.json("web", "in")] == [
+        (answer, "delivered")
+    ]
+
+
 @pytest.mark.parametrize("address", ["api", "@lead"])
 def test_adopting_again_is_harmless(peers, address):
     peers.json("api", "whoami", "--handle", "lead")

@@ -50,9 +50,10 @@ class History(RuleBasedStateMachine):
     def heir(self, who):
         return self.heir(self.forward[who]) if who in self.forward else who
 
-    def record(self, sent, sender, to, hops=0):
+    def record(self, sent, sender, to, hops=0, is_owed=True):
         assert sent["id"] not in self.mail
-        self.mail[sent["id"]] = {"from": sender, "to": self.heir(to), "state": "pending", "hops": hops}
+        parties = {"from": sender, "to": self.heir(to)}
+        self.mail[sent["id"]] = parties | {"state": "pending", "hops": hops, "is_owed": is_owed}
         return sent["id"]
 
     def refusal(self, message, who):
@@ -90,7 +91,7 @@ class History(RuleBasedStateMachine):
             assert outcome == code
             return key
         message["state"] = "needs_info" if asks_back else "replied"
-        return self.record(outcome, who, message["from"], message["hops"] + 1)
+        return self.record(outcome, who, message["from"], message["hops"] + 1, is_owed=asks_back)
 
     @rule(key=messages, who=actor)
     def close(self, key, who):
@@ -152,7 +153,9 @@ class History(RuleBasedStateMachine):
         self.forward[former] = heir
         for message in self.mail.values():
             if message["to"] == former and message["state"] in OPEN:
-                message |= {"to": heir, "state": message["state"].replace("delivered", "pending")}
+                message["to"] = heir
+                if message["is_owed"] and message["state"] == "delivered":
+                    message["state"] = "pending"
         for holder, held in list(self.claims):
             if holder == former:
                 self.claims.setdefault((heir, held), self.claims.pop((holder, held)))
