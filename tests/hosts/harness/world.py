@@ -1,6 +1,8 @@
 """A scratch machine for one test: a HOME, a git project, a scripted model and any number of hosts."""
 
+import atexit
 import contextlib
+import functools
 import json
 import shutil
 import subprocess
@@ -17,6 +19,19 @@ from tests.hosts.harness.waiting import marker, until
 
 # Sandboxes make /tmp writable or private, and socket paths below HOME must stay short.
 SCRATCH = "/var/tmp"
+CHECKOUT = Path(__file__).resolve().parents[3]
+
+
+@functools.cache
+def dia_program():
+    """This checkout's dia, where every sandbox can see it: dsh's hides /tmp."""
+    if not CHECKOUT.is_relative_to("/tmp"):
+        return Path(sys.executable).with_name("dia")
+    venv = Path(tempfile.mkdtemp(prefix="dia-", dir=SCRATCH))
+    atexit.register(shutil.rmtree, venv)
+    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    subprocess.run([venv / "bin/pip", "install", "--quiet", CHECKOUT], check=True)
+    return venv / "bin/dia"
 
 
 class World(contextlib.ExitStack):
@@ -25,7 +40,7 @@ class World(contextlib.ExitStack):
         self.root = Path(tempfile.mkdtemp(prefix="world-", dir=SCRATCH))
         self.callback(shutil.rmtree, self.root)
         self.home, self.project, self.bin = (self.folder(name) for name in ("home", "project", "bin"))
-        (self.bin / "dia").symlink_to(Path(sys.executable).with_name("dia"))
+        (self.bin / "dia").symlink_to(dia_program())
         self.env = {
             "HOME": str(self.home),
             "PATH": f"{self.bin}:/usr/local/bin:/usr/bin:/bin",
