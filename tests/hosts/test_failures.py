@@ -14,6 +14,9 @@ def test_crashes_and_removal(world, host, check):
     session = host.open()
 
     with check("mail still arrives after kill -9 of dia's own process"):
+        if host.family == "codex":
+            # The prompt's spare watcher starts late, and would take over from the killed one.
+            until(lambda: len(world.pids("watcher codex")) == 1, "the spare watcher to stand down")
         pids = until(lambda: world.pids(DIA_PROCESS), "dia's process")
         processes.kill(pids)
         until(lambda: not any(map(processes.is_alive, pids)), "dia's process to die")

@@ -11,7 +11,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 
 PR_SET_CHILD_SUBREAPER = 36
@@ -62,11 +61,13 @@ def reap():
 def keep(command):
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     subprocess.Popen(command, stdin=subprocess.DEVNULL)
-    threading.Thread(target=reap, daemon=True).start()
+    reaper = threading.Thread(target=reap, daemon=True)
+    reaper.start()
     sys.stdin.read()
-    while pids := descendants(os.getpid()):
-        kill(pids)
-        time.sleep(0.02)
+    # A scan can miss a process whose parent is dying. Only `wait` knows that none is left.
+    while reaper.is_alive():
+        kill(descendants(os.getpid()))
+        reaper.join(0.02)
 
 
 if __name__ == "__main__":
