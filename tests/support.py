@@ -23,10 +23,15 @@ FIXTURES = Path(__file__).with_name("fixtures")
 SOAK = os.environ.get("DIA_SOAK") == "1"
 
 
+def cannot_run(reason):
+    """CI has all that the tests need, so nothing is skipped there."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
 def program(name):
-    """A program that `make test` does not install. CI has them all."""
+    """A program that `make test` does not install."""
     if not shutil.which(name):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
+        cannot_run(f"{name} is not installed")
     return shutil.which(name)
 
 

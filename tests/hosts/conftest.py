@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("tests.hosts.drivers", "tests.hosts.harness")
 
 from tests.hosts.drivers import HOSTS  # noqa: E402
 from tests.hosts.harness.world import World  # noqa: E402
+from tests.support import cannot_run  # noqa: E402
 
 
 def pytest_configure(config):
@@ -16,7 +17,7 @@ def pytest_configure(config):
 @pytest.fixture
 def world():
     if not Path("/proc/thread-self").exists():
-        pytest.skip("the real-host tests need Linux")
+        cannot_run("the real-host tests need Linux")
     with World() as world:
         yield world
 

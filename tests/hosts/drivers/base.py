@@ -2,16 +2,14 @@
 
 import contextlib
 import json
-import os
 import shlex
 import time
 from pathlib import Path
 
-import pytest
-
 from tests.hosts.harness import processes
 from tests.hosts.harness.steps import say
 from tests.hosts.harness.waiting import marker, until
+from tests.support import cannot_run
 
 INSTALLED = Path(__file__).parents[3] / ".hosts"
 DUMMY_KEY = "dummy-key-for-the-scripted-model"
@@ -40,8 +38,7 @@ class Host:
         self.world = world
         installed = INSTALLED / self.name / self.program
         if not (INSTALLED / self.name / "pin").exists():
-            give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-            give_up(f"{self.name} is not installed; run tests/hosts/install.sh")
+            cannot_run(f"{self.name} is not installed; run tests/hosts/install.sh")
         self.executable = world.bin / installed.name
         self.executable.symlink_to(installed)
         self.configure(world.model.url_for(self))
