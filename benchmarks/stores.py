@@ -9,7 +9,8 @@ from unittest import mock
 from benchmarks.cloning import clone_events, clone_files
 from benchmarks.sampling import sentence, word
 from dia import Client
-from dia.core import claims, ledger, times
+from dia.core.base import times
+from dia.core.work import claims, ledger
 
 ME, PEER = "agent-timed", "agent-peer"
 

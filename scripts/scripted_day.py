@@ -7,9 +7,9 @@ from pathlib import Path
 
 from dia.commands import runner
 from dia.commands.call import Call, Program
-from dia.core import presence
-from dia.core.identity import Identity
-from dia.core.store import Store
+from dia.core.sessions import presence
+from dia.core.sessions.identity import Identity
+from dia.core.store.store import Store
 from dia.live import moments
 
 # handle: host, worktree, title, and whether it is busy

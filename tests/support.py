@@ -12,9 +12,10 @@ import pytest
 
 from dia.commands import runner
 from dia.commands.call import Call, Program, Shell
-from dia.core import mailbox, presence
-from dia.core.errors import DiaError
-from dia.core.store import Store
+from dia.core.base.errors import DiaError
+from dia.core.mail import mailbox
+from dia.core.sessions import presence
+from dia.core.store.store import Store
 from dia.live import moments
 
 DIA = str(Path(sys.executable).with_name("dia"))

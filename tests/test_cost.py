@@ -6,7 +6,7 @@ import sys
 import orjson
 import pytest
 
-from dia.core import presence
+from dia.core.sessions import presence
 from dia.live import moments
 from dia.live.moments import Arrival
 

@@ -3,8 +3,9 @@
 A host's folder exists only while it holds one, for hosts whose hooks do not know their session.
 """
 
-from dia.core import layout, presence
-from dia.core.store import Store
+from dia.core.sessions import presence
+from dia.core.store import layout
+from dia.core.store.store import Store
 
 
 def folder(host: str) -> layout.Folder:

@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from dia.core.layout import Folder
+from dia.core.store.layout import Folder
 from dia_adapters.launcher import launcher_path
 from dia_adapters.needs import Places
 

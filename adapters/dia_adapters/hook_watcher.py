@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from dia.core import activity, presence
-from dia.core.store import Store
+from dia.core.sessions import activity, presence
+from dia.core.store.store import Store
 from dia.live import moments
 from dia.live.moments import Arrival
 from dia_adapters import cues

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, NamedTuple, Protocol, TypedDict
 
-from dia.core import sessions
-from dia.core.store import Store
+from dia.core.sessions import sessions
+from dia.core.store.store import Store
 from dia.live import moments
 from dia.live.moments import Arrival
 from dia.live.notices import Notice

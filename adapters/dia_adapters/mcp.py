@@ -17,12 +17,13 @@ from mcp.server.stdio import stdio_server
 from dia import __version__
 from dia.commands import runner, tool
 from dia.commands.call import Call, Program
-from dia.core import addresses, mailbox, presence, sessions
-from dia.core.errors import DiaError, describe
-from dia.core.identity import Identity
-from dia.core.shapes import conform
-from dia.core.store import Store
-from dia.core.text import plural
+from dia.core.base.errors import DiaError, describe
+from dia.core.base.shapes import conform
+from dia.core.base.text import plural
+from dia.core.mail import mailbox
+from dia.core.sessions import addresses, presence, sessions
+from dia.core.sessions.identity import Identity
+from dia.core.store.store import Store
 from dia.live import moments, notices
 from dia.live.moments import Arrival
 from dia.live.watcher import Watcher

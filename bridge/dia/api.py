@@ -10,15 +10,16 @@ from dia.commands.claims import Claimed, Held
 from dia.commands.send import Posted
 from dia.commands.status import Status
 from dia.commands.who import Listed
-from dia.core import identity, vocabulary
-from dia.core.adoption import Taken
-from dia.core.claims import Claim
-from dia.core.envelope import Message
-from dia.core.errors import DiaError
-from dia.core.graph import Graph
-from dia.core.ledger import Task
-from dia.core.sessions import Session
-from dia.core.store import Store, root_from
+from dia.core.base import vocabulary
+from dia.core.base.errors import DiaError
+from dia.core.mail.envelope import Message
+from dia.core.sessions import identity
+from dia.core.sessions.sessions import Session
+from dia.core.store.store import Store, root_from
+from dia.core.upkeep.adoption import Taken
+from dia.core.work.claims import Claim
+from dia.core.work.graph import Graph
+from dia.core.work.ledger import Task
 
 __all__ = ["Claim", "Client", "DiaError", "Message", "Posted", "Session", "Task"]
 

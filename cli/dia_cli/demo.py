@@ -10,8 +10,8 @@ from typing import Any, TypedDict
 from dia.commands import runner
 from dia.commands.call import Call, Program
 from dia.commands.model import Output
-from dia.core.identity import Identity
-from dia.core.store import Store
+from dia.core.sessions.identity import Identity
+from dia.core.store.store import Store
 from dia.live import moments, probe
 
 

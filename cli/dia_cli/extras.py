@@ -5,7 +5,7 @@ import sys
 from importlib.metadata import requires
 from importlib.util import find_spec
 
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
 
 
 def require(extra: str, module: str) -> None:

@@ -10,10 +10,10 @@ from typing import NoReturn
 
 import orjson
 
-from dia.core import recovery
-from dia.core.errors import DiaError, describe
-from dia.core.shapes import conform
-from dia.core.store import Store, root_from
+from dia.core.base.errors import DiaError, describe
+from dia.core.base.shapes import conform
+from dia.core.store.store import Store, root_from
+from dia.core.upkeep import recovery
 from dia_adapters.hooking import Hook, HookAdapter, Payload
 from dia_cli import process
 

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 
-from dia.core.text import one_line
+from dia.core.base.text import one_line
 
 SIZE = 128 << 10
 

@@ -14,9 +14,9 @@ def _command(words: Sequence[str]) -> int:
 
     from dia.commands import runner
     from dia.commands.call import Call, Program, Shell
-    from dia.core.errors import DiaError
-    from dia.core.store import Store, root_from
-    from dia.core.text import one_line, printable
+    from dia.core.base.errors import DiaError
+    from dia.core.base.text import one_line, printable
+    from dia.core.store.store import Store, root_from
     from dia_adapters import HOSTS
     from dia_cli import process
 

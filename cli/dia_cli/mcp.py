@@ -5,7 +5,7 @@ import os
 from dia.commands import who
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core.identity import Identity
+from dia.core.sessions.identity import Identity
 from dia.live.moments import Arrival
 from dia_cli import extras, process
 

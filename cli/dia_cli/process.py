@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from dia.core import identity
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
+from dia.core.sessions import identity
 from dia_adapters import HOSTS
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import sys
 
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
 from dia.serve.bridge import Bridge
 from dia_cli import process
 

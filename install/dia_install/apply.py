@@ -10,7 +10,7 @@ from pathlib import Path
 
 import orjson
 
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
 from dia_adapters.needs import Places
 from dia_install import configs, disk, entries, receipts
 from dia_install.disk import Blob

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import orjson
 
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
 from dia_adapters.needs import File
 from dia_install import disk, manifest
 from dia_install.disk import sha256

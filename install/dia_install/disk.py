@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
 
 BACKUP = ".dia-backup"
 

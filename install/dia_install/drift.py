@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, TypedDict
 
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
 from dia_install import configs, entries
 from dia_install.plan import Plan
 from dia_install.receipts import Entry, OwnedFile, Receipt

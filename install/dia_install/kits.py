@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from importlib.resources import as_file, files
 from pathlib import Path
 
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
 from dia_adapters import HOSTS
 from dia_adapters.needs import Places
 from dia_install import bundles, hosts

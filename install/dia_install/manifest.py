@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import orjson
 
-from dia.core.errors import DiaError
-from dia.core.text import shorten
+from dia.core.base.errors import DiaError
+from dia.core.base.text import shorten
 
 MANIFEST = "dia.json"
 ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import orjson
 
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
 from dia_adapters.dsh import persona as dsh
 from dia_adapters.needs import File, Need, Places
 from dia_adapters.opencode import persona as opencode

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
 from dia_adapters.needs import File, Item, Need, Places
 from dia_adapters.opencode import persona as opencode
 from dia_install import bundles, configs, hosts, kits, sources

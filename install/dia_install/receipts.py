@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import tomli_w
 
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
 from dia_adapters.needs import Places
 from dia_install import disk
 

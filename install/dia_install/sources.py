@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
 from dia_adapters.needs import Places
 from dia_install import bundles
 from dia_install.bundles import Bundle, Origin

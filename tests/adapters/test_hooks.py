@@ -13,7 +13,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from dia.core.shapes import conform
+from dia.core.base.shapes import conform
 from dia_adapters.claude import hooks as claude_hooks
 from dia_adapters.codex import hooks as codex_hooks
 from dia_adapters.hooking import Hook, Payload

@@ -5,8 +5,9 @@ import shutil
 import orjson
 import pytest
 
-from dia.core import audit, config
-from dia.core.times import HOUR
+from dia.core.base.times import HOUR
+from dia.core.store import config
+from dia.core.upkeep import audit
 from tests.support import edit_json, ids
 
 DEEP = b'{"later":' + b"[" * 300 + b"]" * 300 + b","

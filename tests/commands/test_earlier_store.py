@@ -5,7 +5,9 @@ import time
 
 import pytest
 
-from dia.core import audit, config, times
+from dia.core.base import times
+from dia.core.store import config
+from dia.core.upkeep import audit
 from tests.support import FIXTURES
 
 WRITTEN = times.instant("2027-01-02T12:01:00Z")

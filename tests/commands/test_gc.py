@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from dia.core import claims
-from dia.core.times import DAY, HOUR
+from dia.core.base.times import DAY, HOUR
+from dia.core.work import claims
 from tests.support import contents, edit_json, ids
 
 

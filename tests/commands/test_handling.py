@@ -1,6 +1,6 @@
 import pytest
 
-from dia.core.times import DAY, HOUR
+from dia.core.base.times import DAY, HOUR
 from tests.support import ids
 
 

@@ -3,8 +3,8 @@ import os
 import orjson
 import pytest
 
-from dia.core import identity, presence
-from dia.core.times import DAY
+from dia.core.base.times import DAY
+from dia.core.sessions import identity, presence
 from tests.support import contents
 
 LONG_ID = "ses_0123456789abcdefghijklmnop"

@@ -4,7 +4,7 @@ from datetime import datetime
 import orjson
 import pytest
 
-from dia.core import envelope
+from dia.core.mail import envelope
 from tests.support import ids
 
 AWKWARD = "\"'`$(x)` \\ 中文\r\n\t" * 10_000

@@ -2,7 +2,7 @@ import os
 
 import orjson
 
-from dia.core import mailbox
+from dia.core.mail import mailbox
 from tests.support import eventually, ids
 
 

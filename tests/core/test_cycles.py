@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dia.core.graph import circles
+from dia.core.work.graph import circles
 from tests.faults.effort import effort
 
 nodes = st.sampled_from("abcdefg")

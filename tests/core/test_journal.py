@@ -3,7 +3,7 @@ import os
 import orjson
 import pytest
 
-from dia.core import journal, tasks
+from dia.core.work import journal, tasks
 
 TS = "2027-01-01T00:00:00Z"
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dia.core.overlap import overlap
+from dia.core.work.overlap import overlap
 from tests.faults.effort import effort
 
 segments = st.sampled_from(["a", "b", "ab", "*", "a*", "*b", "?", "??", "**"])

@@ -1,6 +1,6 @@
 import pytest
 
-from dia.core import repo
+from dia.core.sessions import repo
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
-from dia.core import times
-from dia.core.errors import DiaError
+from dia.core.base import times
+from dia.core.base.errors import DiaError
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,13 @@ import orjson
 
 from dia.commands import runner
 from dia.commands.call import Call, Shell
-from dia.core import claims, layout, legacy, mailbox, sessions, tasks, threads
-from dia.core.errors import DiaError
-from dia.core.identity import Identity
+from dia.core.base.errors import DiaError
+from dia.core.mail import mailbox, threads
+from dia.core.sessions import sessions
+from dia.core.sessions.identity import Identity
+from dia.core.store import layout
+from dia.core.upkeep import legacy
+from dia.core.work import claims, tasks
 from tests.support import FIXTURES, PROGRAM
 
 LARGE = "x" * 70_000

@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from dia.commands import parsing, table
 from dia.commands.call import Program
-from dia.core import addresses, audit, times
-from dia.core.errors import DiaError
+from dia.core.base import times
+from dia.core.base.errors import DiaError
+from dia.core.sessions import addresses
+from dia.core.upkeep import audit
 from dia.serve.bridge import Bridge
 from tests.faults import scene
 from tests.faults.effort import effort

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import pytest
 
-from dia.core import audit
-from dia.core.times import DAY
+from dia.core.base.times import DAY
+from dia.core.upkeep import audit
 from tests.faults import disk, scene
 from tests.support import SOAK
 

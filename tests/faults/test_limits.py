@@ -1,8 +1,8 @@
 import orjson
 import pytest
 
-from dia.core import journal
-from dia.core.envelope import BODY_LIMIT
+from dia.core.mail.envelope import BODY_LIMIT
+from dia.core.work import journal
 from tests.faults import capped
 from tests.support import contents
 

@@ -7,7 +7,9 @@ from pathlib import Path
 from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule
 
-from dia.core import audit, claims, journal, mailbox, tasks
+from dia.core.mail import mailbox
+from dia.core.upkeep import audit
+from dia.core.work import claims, journal, tasks
 from tests.faults.effort import effort
 from tests.support import Machine
 

@@ -5,8 +5,8 @@ import shutil
 import orjson
 import pytest
 
-from dia.core import config
-from dia.core.envelope import BODY_LIMIT
+from dia.core.mail.envelope import BODY_LIMIT
+from dia.core.store import config
 from tests.support import FIXTURES
 
 BODY = "Café, naïve, 中文\nsecond line\n"

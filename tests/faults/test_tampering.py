@@ -9,7 +9,7 @@ from unittest import mock
 import orjson
 import pytest
 
-from dia.core.times import DAY
+from dia.core.base.times import DAY
 from tests.faults import capped, scene
 from tests.support import SOAK, contents, edit_json
 

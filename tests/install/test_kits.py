@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
 from dia_install import bundles, sources
 from tests.install.scratch import write
 

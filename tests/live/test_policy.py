@@ -2,7 +2,7 @@
 
 import pytest
 
-from dia.core import config
+from dia.core.store import config
 
 PRIMER = "dia: you are "
 

@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from dia.core import activity, mailbox, presence
+from dia.core.mail import mailbox
+from dia.core.sessions import activity, presence
 from dia.live import moments, notices, offers, waking
 from dia.live.moments import Arrival
 

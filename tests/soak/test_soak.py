@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from dia.core import audit, mailbox
+from dia.core.mail import mailbox
+from dia.core.upkeep import audit
 from tests.soak.crowd import Crowd
 from tests.support import eventually
 

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from dia.commands import table
-from dia.core import config, layout
-from dia.core.store import Store
+from dia.core.store import config, layout
+from dia.core.store.store import Store
 from dia_adapters import cues
 from dia_adapters.claude.hooks import WAKING
 from dia_adapters.hook_commands import YEAR, as_json, command_lines, dia, hook, in_store

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Callable
 
-from dia.core import identity, presence, sessions
+from dia.core.sessions import identity, presence, sessions
 from dia.live import moments, notices
 from dia.live.notices import Notice
 from dia_adapters import hooking

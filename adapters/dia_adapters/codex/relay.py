@@ -12,9 +12,9 @@ from typing import Any
 
 import orjson
 
-from dia.core import presence
-from dia.core.errors import describe
-from dia.core.store import Store
+from dia.core.base.errors import describe
+from dia.core.sessions import presence
+from dia.core.store.store import Store
 from dia_adapters.hooking import Hook
 
 FOLDER = "codex"

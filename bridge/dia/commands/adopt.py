@@ -2,9 +2,9 @@
 
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core import adoption
-from dia.core.adoption import Taken
-from dia.core.text import plural
+from dia.core.base.text import plural
+from dia.core.upkeep import adoption
+from dia.core.upkeep.adoption import Taken
 
 
 def adopt(call: Call, *, old: str, force: bool = False) -> Output[Taken]:

@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from dia.commands.model import Command
-from dia.core import identity, repo, sessions
-from dia.core.errors import DiaError
-from dia.core.identity import Candidate, Identity
-from dia.core.sessions import Session
-from dia.core.store import Store
+from dia.core.base.errors import DiaError
+from dia.core.sessions import identity, repo, sessions
+from dia.core.sessions.identity import Candidate, Identity
+from dia.core.sessions.sessions import Session
+from dia.core.store.store import Store
 
 if TYPE_CHECKING:
     from dia.watch import Watches

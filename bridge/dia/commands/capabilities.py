@@ -7,7 +7,7 @@ from dia.commands import display, parsing, runner, schemas
 from dia.commands.call import Call
 from dia.commands.model import Command, Output, Param
 from dia.commands.schemas import Schema
-from dia.core.errors import Failure
+from dia.core.base.errors import Failure
 
 
 class Parameter(TypedDict):

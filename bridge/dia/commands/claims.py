@@ -7,10 +7,12 @@ from typing import TypedDict
 from dia.commands import display
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core import claims, presence, repo, times
-from dia.core.claims import Claim, Target
-from dia.core.errors import DiaError
-from dia.core.text import one_line, plural
+from dia.core.base import times
+from dia.core.base.errors import DiaError
+from dia.core.base.text import one_line, plural
+from dia.core.sessions import presence, repo
+from dia.core.work import claims
+from dia.core.work.claims import Claim, Target
 from dia.live.framing import inline
 
 

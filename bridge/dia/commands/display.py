@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from dia.commands.call import Call
-from dia.core import addresses, sessions
-from dia.core.errors import DiaError
-from dia.core.text import one_line
+from dia.core.base.errors import DiaError
+from dia.core.base.text import one_line
+from dia.core.sessions import addresses, sessions
 
 T = TypeVar("T")
 

@@ -4,9 +4,10 @@ import re
 
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core import claims, sessions, tasks
-from dia.core.graph import Graph, OtherNode, TaskNode, build
-from dia.core.text import one_line
+from dia.core.base.text import one_line
+from dia.core.sessions import sessions
+from dia.core.work import claims, tasks
+from dia.core.work.graph import Graph, OtherNode, TaskNode, build
 
 CYCLE_EXIT = 3
 DEEPEST_INDENT = 12

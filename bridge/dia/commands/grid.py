@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from dia.commands import display
-from dia.core.text import one_line
+from dia.core.base.text import one_line
 
 Tone = Literal["plain", "dim", "strong", "good", "warn", "bad", "accent"]
 Cell = tuple[str, Tone]

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core import handling, threads
-from dia.core.envelope import Message
+from dia.core.mail import handling, threads
+from dia.core.mail.envelope import Message
 
 
 def _output(call: Call, typed: Sequence[str], changed: list[Message]) -> Output[Message | list[Message]]:

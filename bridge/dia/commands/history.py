@@ -3,8 +3,10 @@
 from dia.commands import display, mail_text
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core import addresses, envelope, handling, mailbox, threads, times
-from dia.core.envelope import Message
+from dia.core.base import times
+from dia.core.mail import envelope, handling, mailbox, threads
+from dia.core.mail.envelope import Message
+from dia.core.sessions import addresses
 from dia.live.framing import inline
 
 

@@ -3,10 +3,11 @@
 from dia.commands import display, mail_text, reading
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core import claims, envelope, handling, mailbox
-from dia.core.envelope import Message
-from dia.core.reports import Collected, LegacyMessage
-from dia.core.text import plural
+from dia.core.base.text import plural
+from dia.core.mail import envelope, handling, mailbox
+from dia.core.mail.envelope import Message
+from dia.core.upkeep.reports import Collected, LegacyMessage
+from dia.core.work import claims
 from dia.live.framing import inline
 
 DEFAULT_LIMIT = 20

@@ -1,8 +1,10 @@
 """How a message reads."""
 
-from dia.core import envelope, sessions, times
-from dia.core.envelope import Message
-from dia.core.text import one_line
+from dia.core.base import times
+from dia.core.base.text import one_line
+from dia.core.mail import envelope
+from dia.core.mail.envelope import Message
+from dia.core.sessions import sessions
 from dia.live.framing import inline, quoted
 
 BODY_CUT = 2000

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from dia.commands import parsing
 from dia.commands.model import Command
-from dia.core.errors import DiaError
-from dia.core.text import shorten
+from dia.core.base.errors import DiaError
+from dia.core.base.text import shorten
 
 
 def help_or_refusal(commands: Sequence[Command], words: Sequence[str], *, in_shell: bool) -> str:

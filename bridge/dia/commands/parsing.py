@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any, NoReturn
 
 from dia.commands.model import Command, Param
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
 
 SESSION = Param("--session", "act as this session (`human` for the person)", metavar="ID", shell_only=True)
 JSON = Param("--json", "print one JSON value", "switch")

@@ -8,12 +8,15 @@ from dia.commands import display
 from dia.commands.call import Call
 from dia.commands.claims import Held
 from dia.commands.who import Listed
-from dia.core import addresses, claims, envelope, graph, overlap, presence, sessions, times
-from dia.core.envelope import Message
-from dia.core.errors import DiaError
-from dia.core.ledger import Task
-from dia.core.sessions import HUMAN, Session
-from dia.core.text import plural
+from dia.core.base import times
+from dia.core.base.errors import DiaError
+from dia.core.base.text import plural
+from dia.core.mail import envelope
+from dia.core.mail.envelope import Message
+from dia.core.sessions import addresses, presence, sessions
+from dia.core.sessions.sessions import HUMAN, Session
+from dia.core.work import claims, graph, overlap
+from dia.core.work.ledger import Task
 from dia.live.framing import inline
 
 T = TypeVar("T")

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from dia.commands.call import Call
-from dia.core import activity, envelope, handling, sessions, threads
-from dia.core.envelope import Message
+from dia.core.mail import envelope, handling, threads
+from dia.core.mail.envelope import Message
+from dia.core.sessions import activity, sessions
 
 
 def may_mark(call: Call) -> bool:

@@ -9,9 +9,10 @@ import orjson
 from dia.commands import parsing, table
 from dia.commands.call import Call
 from dia.commands.model import Command, Handler, Output
-from dia.core import identity, recovery, sessions
-from dia.core.errors import DiaError
-from dia.core.text import one_line, printable
+from dia.core.base.errors import DiaError
+from dia.core.base.text import one_line, printable
+from dia.core.sessions import identity, sessions
+from dia.core.upkeep import recovery
 
 
 class Job(NamedTuple):

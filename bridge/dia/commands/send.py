@@ -6,12 +6,14 @@ from collections.abc import Sequence
 
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core import addresses, envelope, sending, sessions, threads, times
-from dia.core.envelope import Draft, Message
-from dia.core.errors import DiaError
-from dia.core.sessions import Session
-from dia.core.store import BOM
-from dia.core.vocabulary import REF_KINDS, Kind
+from dia.core.base import times
+from dia.core.base.errors import DiaError
+from dia.core.base.vocabulary import REF_KINDS, Kind
+from dia.core.mail import envelope, sending, threads
+from dia.core.mail.envelope import Draft, Message
+from dia.core.sessions import addresses, sessions
+from dia.core.sessions.sessions import Session
+from dia.core.store.store import BOM
 from dia.live import forecast
 from dia.live.forecast import Delivery
 
@@ -80,7 +82,7 @@ def _placed(call: Call, draft: Draft, reply_to: str | None, thread: str | None) 
     thread_id = envelope.thread_of(thread) if thread else None
     if reply_to is None:
         return draft._replace(thread_id=thread_id)
-    from dia.core import handling
+    from dia.core.mail import handling
 
     original = threads.get(call.store, reply_to)
     if thread_id not in (None, original["thread_id"]):
@@ -174,7 +176,7 @@ def reply(
     body_file: str | None = None,
     needs_info: bool = False,
 ) -> Output[Posted]:
-    from dia.core import handling
+    from dia.core.mail import handling
 
     store, me, words = call.store, call.me, _body(call, text, body, body_file)
     asker = sessions.get_or_blank(store, threads.get(store, message_id)["from"]["session_id"])

@@ -7,10 +7,13 @@ from typing import NamedTuple, TypedDict
 from dia.commands import display
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core import layout, mailbox, sessions, times
-from dia.core.envelope import Message
-from dia.core.store import Store
-from dia.core.text import plural
+from dia.core.base import times
+from dia.core.base.text import plural
+from dia.core.mail import mailbox
+from dia.core.mail.envelope import Message
+from dia.core.sessions import sessions
+from dia.core.store import layout
+from dia.core.store.store import Store
 
 BATCH = 1000
 

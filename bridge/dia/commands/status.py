@@ -8,10 +8,11 @@ from dia.commands.claims import Held, flagged
 from dia.commands.model import Output
 from dia.commands.problems import Problem, Survey
 from dia.commands.who import Listed
-from dia.core import envelope, handling, sessions
-from dia.core.envelope import Message, State
-from dia.core.ledger import Task
-from dia.core.vocabulary import Kind
+from dia.core.base.vocabulary import Kind
+from dia.core.mail import envelope, handling
+from dia.core.mail.envelope import Message, State
+from dia.core.sessions import sessions
+from dia.core.work.ledger import Task
 
 
 class Heading(TypedDict):

@@ -12,9 +12,11 @@ from dia.commands.grid import Cell, Tone
 from dia.commands.problems import Problem
 from dia.commands.status import Heading, Status
 from dia.commands.who import Listed
-from dia.core import addresses, tasks, times
-from dia.core.ledger import Task
-from dia.core.text import plural
+from dia.core.base import times
+from dia.core.base.text import plural
+from dia.core.sessions import addresses
+from dia.core.work import tasks
+from dia.core.work.ledger import Task
 from dia.live.framing import defused
 
 _PRESENCE: dict[str, Tone] = {"busy": "good", "idle": "plain", "manual": "dim", "ended": "bad"}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from dia.commands.model import Command, Param
-from dia.core.vocabulary import CLOSE_REASONS, KINDS, STATUSES
+from dia.core.base.vocabulary import CLOSE_REASONS, KINDS, STATUSES
 
 DEFAULT_WAIT = "100s"
 

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dia.commands import display
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core import repo, tasks, times
-from dia.core.ledger import Task
-from dia.core.text import one_line
+from dia.core.base import times
+from dia.core.base.text import one_line
+from dia.core.sessions import repo
+from dia.core.work import tasks
+from dia.core.work.ledger import Task
 from dia.live.framing import inline, quoted
 
 
@@ -59,7 +61,7 @@ def add(
 def link(
     call: Call, *, task_id: str, depends: Sequence[str] = (), touches: Sequence[str] = ()
 ) -> Output[Task]:
-    from dia.core.graph import task_cycles
+    from dia.core.work.graph import task_cycles
 
     task = tasks.link(call.store, call.my_id, task_id, _items(depends), _paths(call, touches), undo=False)
     for cycle in task_cycles(tasks.listed(call.store)) if depends else ():

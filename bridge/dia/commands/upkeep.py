@@ -3,10 +3,11 @@
 from dia.commands import display
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core import cleanup, legacy, times
-from dia.core.legacy import Agent, Migration
-from dia.core.reports import Collected, LegacyMessage
-from dia.core.text import one_line, plural
+from dia.core.base import times
+from dia.core.base.text import one_line, plural
+from dia.core.upkeep import cleanup, legacy
+from dia.core.upkeep.legacy import Agent, Migration
+from dia.core.upkeep.reports import Collected, LegacyMessage
 from dia.live.framing import inline, quoted
 
 

@@ -7,8 +7,10 @@ import orjson
 from dia.commands import mail_text, reading, table
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core import envelope, handling, layout, mailbox, threads, times
-from dia.core.envelope import Message
+from dia.core.base import times
+from dia.core.mail import envelope, handling, mailbox, threads
+from dia.core.mail.envelope import Message
+from dia.core.store import layout
 from dia.live import offers, waiting
 
 

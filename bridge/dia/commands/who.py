@@ -5,17 +5,18 @@ from typing import TYPE_CHECKING, NamedTuple
 from dia.commands import display
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core import addresses, envelope, mailbox, presence, sessions
-from dia.core.errors import DiaError
-from dia.core.presence import Presence
-from dia.core.sessions import Session
-from dia.core.store import Store
-from dia.core.text import check_filled, check_length, shorten
+from dia.core.base.errors import DiaError
+from dia.core.base.text import check_filled, check_length, shorten
+from dia.core.mail import envelope, mailbox
+from dia.core.sessions import addresses, presence, sessions
+from dia.core.sessions.presence import Presence
+from dia.core.sessions.sessions import Session
+from dia.core.store.store import Store
 
 if TYPE_CHECKING:
-    from dia.core.claims import Claim
-    from dia.core.envelope import Message
-    from dia.core.ledger import Task
+    from dia.core.mail.envelope import Message
+    from dia.core.work.claims import Claim
+    from dia.core.work.ledger import Task
 
 
 class Listed(Session):
@@ -59,7 +60,7 @@ class OpenWork(NamedTuple):
 
 
 def open_work(store: Store) -> OpenWork:
-    from dia.core import claims, tasks
+    from dia.core.work import claims, tasks
 
     work = OpenWork(mailbox.all_open(store), [], [])
     with store.noting_damage():

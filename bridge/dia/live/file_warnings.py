@@ -4,22 +4,14 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from dia.core import (
-    activity,
-    addresses,
-    claims,
-    edits,
-    intents,
-    layout,
-    presence,
-    repo,
-    sending,
-    sessions,
-    times,
-)
-from dia.core.claims import Claim, Target
-from dia.core.errors import DiaError
-from dia.core.store import Store
+from dia.core.base import times
+from dia.core.base.errors import DiaError
+from dia.core.mail import intents, sending
+from dia.core.sessions import activity, addresses, presence, repo, sessions
+from dia.core.store import layout
+from dia.core.store.store import Store
+from dia.core.work import claims, edits
+from dia.core.work.claims import Claim, Target
 from dia.live import notices, offers
 from dia.live.framing import inline
 

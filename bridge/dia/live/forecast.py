@@ -2,9 +2,10 @@
 
 from typing import Literal, TypedDict
 
-from dia.core import activity, config, presence, sessions
-from dia.core.sessions import Session
-from dia.core.store import Store
+from dia.core.sessions import activity, presence, sessions
+from dia.core.sessions.sessions import Session
+from dia.core.store import config
+from dia.core.store.store import Store
 from dia.live import offers, waking
 
 Mode = Literal["wake", "next-step", "next-prompt", "manual", "ended"]

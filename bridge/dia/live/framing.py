@@ -2,7 +2,7 @@
 
 import re
 
-from dia.core.text import one_line, printable, shorten
+from dia.core.base.text import one_line, printable, shorten
 
 # Hosts frame their own words in tags, such as <system-reminder> or <environment_context>.
 _HOST_WORDS = "system|user|assistant|human|developer|instructions|summary|result|output|invoke|context|skill"

@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from dia.core import activity, envelope, handling, layout, mailbox, presence, sessions
-from dia.core.activity import Activity
-from dia.core.store import Store
-from dia.core.text import LINE_LIMIT, shorten
+from dia.core.base.text import LINE_LIMIT, shorten
+from dia.core.mail import envelope, handling, mailbox
+from dia.core.sessions import activity, presence, sessions
+from dia.core.sessions.activity import Activity
+from dia.core.store import layout
+from dia.core.store.store import Store
 from dia.live import notices, offers, waking
 from dia.live.notices import Notice
 
@@ -211,7 +213,7 @@ def end(store: Store, session_id: str) -> None:
 
 def succeed(store: Store, arrival: Arrival) -> None:
     """The host's process goes on under a new id, and the person takes it for the same agent."""
-    from dia.core import adoption
+    from dia.core.upkeep import adoption
 
     me = sessions.get_or_blank(store, arrival.session_id)
     for session, _ in presence.live_sessions(store):

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from dia.core import envelope
-from dia.core.envelope import Message
-from dia.core.text import one_line, plural, shorten
+from dia.core.base.text import one_line, plural, shorten
+from dia.core.mail import envelope
+from dia.core.mail.envelope import Message
 from dia.live.framing import inline, quoted
 
 LIMIT = 4000

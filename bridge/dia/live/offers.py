@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from dia.core import addresses, config, envelope, layout, locks, mailbox, sessions
-from dia.core.activity import Activity
-from dia.core.envelope import Message
-from dia.core.store import Store
+from dia.core.mail import envelope, mailbox
+from dia.core.mail.envelope import Message
+from dia.core.sessions import addresses, sessions
+from dia.core.sessions.activity import Activity
+from dia.core.store import config, layout, locks
+from dia.core.store.store import Store
 from dia.live import notices
 from dia.live.notices import Notice
 
@@ -65,7 +67,7 @@ def notice(store: Store, session_id: str, state: Activity, new: Sequence[Message
     if state["briefed"]:
         lines = notices.earlier_mail(still_owed(store, session_id, state["reminders"]), address_of)
         return notices.compose("", lines, new, address_of)
-    from dia.core import claims
+    from dia.core.work import claims
 
     me = sessions.get_or_blank(store, session_id)
     shown = [message for message in mailbox.inbox(store, session_id) if not envelope.is_new(message)]

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from dia.core import sending, sessions
-from dia.core.envelope import Draft
-from dia.core.errors import DiaError
-from dia.core.store import Store
+from dia.core.base.errors import DiaError
+from dia.core.mail import sending
+from dia.core.mail.envelope import Draft
+from dia.core.sessions import sessions
+from dia.core.store.store import Store
 from dia.live import moments
 from dia.live.moments import Arrival
 from dia.live.watcher import Signal, Watcher

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
-from dia.core import activity, envelope, handling, layout, locks, mailbox, presence, threads
-from dia.core.envelope import Message
-from dia.core.errors import DiaError
-from dia.core.store import Store
+from dia.core.base.errors import DiaError
+from dia.core.mail import envelope, handling, mailbox, threads
+from dia.core.mail.envelope import Message
+from dia.core.sessions import activity, presence
+from dia.core.store import layout, locks
+from dia.core.store.store import Store
 from dia.live import offers
 
 if TYPE_CHECKING:

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
-from dia.core import addresses, config, handling, intents, sending, sessions, times
-from dia.core.activity import Activity
-from dia.core.envelope import Message
-from dia.core.store import Store
+from dia.core.base import times
+from dia.core.mail import handling, intents, sending
+from dia.core.mail.envelope import Message
+from dia.core.sessions import addresses, sessions
+from dia.core.sessions.activity import Activity
+from dia.core.store import config
+from dia.core.store.store import Store
 from dia.live import notices, offers
 from dia.live.notices import Notice
 

@@ -7,11 +7,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from dia.core import activity, handling, layout, mailbox, presence, recovery, times
-from dia.core.activity import Activity
-from dia.core.envelope import Message
-from dia.core.errors import describe
-from dia.core.store import Store
+from dia.core.base import times
+from dia.core.base.errors import describe
+from dia.core.mail import handling, mailbox
+from dia.core.mail.envelope import Message
+from dia.core.sessions import activity, presence
+from dia.core.sessions.activity import Activity
+from dia.core.store import layout
+from dia.core.store.store import Store
+from dia.core.upkeep import recovery
 from dia.live import moments, offers, waking
 from dia.live.moments import Arrival
 from dia.live.notices import Notice

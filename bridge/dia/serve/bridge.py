@@ -11,9 +11,9 @@ import orjson
 
 from dia.commands import runner, tool
 from dia.commands.call import Call, Program
-from dia.core import identity, sessions
-from dia.core.errors import DiaError, describe
-from dia.core.store import Store
+from dia.core.base.errors import DiaError, describe
+from dia.core.sessions import identity, sessions
+from dia.core.store.store import Store
 from dia.live.watcher import Signal, Watcher
 from dia.serve import events, protocol
 from dia.serve.events import Folder

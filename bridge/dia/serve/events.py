@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, TypedDict
 
-from dia.core import identity, sessions
-from dia.core.errors import DiaError
-from dia.core.store import Store
-from dia.core.text import Name
+from dia.core.base.errors import DiaError
+from dia.core.base.text import Name
+from dia.core.sessions import identity, sessions
+from dia.core.store.store import Store
 from dia.live import moments
 from dia.live.moments import Arrival
 from dia.live.notices import Notice

@@ -6,8 +6,8 @@ from typing import Any, BinaryIO, TypeVar
 
 import orjson
 
-from dia.core.errors import DiaError
-from dia.core.shapes import conform
+from dia.core.base.errors import DiaError
+from dia.core.base.shapes import conform
 
 T = TypeVar("T")
 

@@ -14,10 +14,10 @@ from textual.widgets import Footer, Static
 
 from dia.commands import grid, problems, runner, status_sections
 from dia.commands.grid import Cell
-from dia.core import addresses
-from dia.core.errors import DiaError
-from dia.core.sessions import HUMAN, SYSTEM
-from dia.core.text import one_line
+from dia.core.base.errors import DiaError
+from dia.core.base.text import one_line
+from dia.core.sessions import addresses
+from dia.core.sessions.sessions import HUMAN, SYSTEM
 from dia_cli.board import subjects
 from dia_cli.board.desk import Desk, Snapshot
 from dia_cli.board.dialogs import Choice, Composer, Confirm, Draft, Reader

@@ -8,12 +8,14 @@ from dia.commands import display, graph, mail_text, reading, runner, status, sta
 from dia.commands.call import Call, Program, Shell
 from dia.commands.status import Status
 from dia.commands.status_sections import Section
-from dia.core import envelope, presence, recovery, sessions
-from dia.core.envelope import Message
-from dia.core.graph import build
-from dia.core.identity import Identity
-from dia.core.store import Store
-from dia.core.text import printable
+from dia.core.base.text import printable
+from dia.core.mail import envelope
+from dia.core.mail.envelope import Message
+from dia.core.sessions import presence, sessions
+from dia.core.sessions.identity import Identity
+from dia.core.store.store import Store
+from dia.core.upkeep import recovery
+from dia.core.work.graph import build
 
 LONGEST_THREAD = 50
 # Reading a thread takes its lock, and the screen stands still meanwhile.

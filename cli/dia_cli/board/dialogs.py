@@ -13,9 +13,9 @@ from textual.widgets import Footer, Input, OptionList, Static, TextArea
 
 from dia.commands import problems, runner
 from dia.commands.grid import Cell
-from dia.core.errors import DiaError
-from dia.core.sessions import HUMAN
-from dia.core.text import one_line
+from dia.core.base.errors import DiaError
+from dia.core.base.text import one_line
+from dia.core.sessions.sessions import HUMAN
 from dia_cli.board.desk import Desk
 from dia_cli.board.pane import styled
 

@@ -4,9 +4,11 @@ import threading
 import time
 from collections.abc import Callable
 
-from dia.core import layout, mailbox, times
-from dia.core.errors import describe
-from dia.core.store import Store
+from dia.core.base import times
+from dia.core.base.errors import describe
+from dia.core.mail import mailbox
+from dia.core.store import layout
+from dia.core.store.store import Store
 from dia.live.watcher import SLOW_LOOK_SECONDS
 from dia.watch import Bell
 from dia_cli.board.desk import Desk, Snapshot

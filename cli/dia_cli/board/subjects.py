@@ -8,10 +8,11 @@ from dia.commands.grid import Cell
 from dia.commands.problems import Problem
 from dia.commands.status import Heading
 from dia.commands.who import Listed
-from dia.core import envelope, times
-from dia.core.errors import DiaError
-from dia.core.sessions import HUMAN
-from dia.core.text import one_line, printable, shorten
+from dia.core.base import times
+from dia.core.base.errors import DiaError
+from dia.core.base.text import one_line, printable, shorten
+from dia.core.mail import envelope
+from dia.core.sessions.sessions import HUMAN
 from dia_cli.board.desk import Desk, Snapshot
 
 PREVIEWED_BODY = 2000

@@ -5,8 +5,8 @@ from typing import Literal, TypedDict, Unpack
 
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core import config, layout
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
+from dia.core.store import config, layout
 from dia_adapters import HOSTS
 from dia_cli.setup import kits as kit_commands
 from dia_cli.setup.places import survey

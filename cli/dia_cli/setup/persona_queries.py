@@ -4,7 +4,7 @@ from typing import Literal, TypedDict
 
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
 from dia_cli.setup.places import survey
 from dia_cli.setup.planning import Verdict, as_text, verdicts_output
 from dia_install import drift, personas, sources

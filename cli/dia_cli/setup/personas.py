@@ -8,7 +8,7 @@ from typing import Unpack
 
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core import config
+from dia.core.store import config
 from dia_cli.setup.places import places_of
 from dia_cli.setup.planning import Approval, Report, carry_out, output
 from dia_install import kits, personas, sources

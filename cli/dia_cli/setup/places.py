@@ -8,7 +8,7 @@ from pathlib import Path
 import platformdirs
 
 from dia.commands.call import Call
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
 from dia_adapters.needs import Places
 from dia_install import apply
 from dia_install.plan import Plan

@@ -6,8 +6,8 @@ from typing import TypedDict
 
 from dia.commands.call import Call
 from dia.commands.model import Output
-from dia.core.errors import DiaError
-from dia.core.text import plural, printable
+from dia.core.base.errors import DiaError
+from dia.core.base.text import plural, printable
 from dia_cli.setup.places import places_of
 from dia_install import apply, drift
 from dia_install.drift import Drift

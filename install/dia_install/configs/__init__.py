@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from dia.core.errors import DiaError
+from dia.core.base.errors import DiaError
 from dia_install.configs import jsonc, toml, yaml
 
 # The way to a value: names in tables and positions in lists.

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from dia.core.errors import DiaError
-from dia.core.store import Store
+from dia.core.base.errors import DiaError
+from dia.core.store.store import Store
 from dia_adapters import HOSTS
 from dia_adapters.needs import Finding, Places
 from dia_install import apply

@@ -5,7 +5,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from dia.core.text import plural
+from dia.core.base.text import plural
 from dia_adapters.needs import Finding, Places
 from dia_install import apply, collab, drift, hosts, kits, personas, sources
 from dia_install.doctor.model import Check

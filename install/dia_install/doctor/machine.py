@@ -8,9 +8,10 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from dia.core import audit, config
-from dia.core.store import Store
-from dia.core.text import plural, shorten
+from dia.core.base.text import plural, shorten
+from dia.core.store import config
+from dia.core.store.store import Store
+from dia.core.upkeep import audit
 from dia.live.probe import round_trip
 from dia_adapters.needs import Finding, Places
 from dia_install.collab import logs

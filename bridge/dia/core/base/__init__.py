@@ -1,0 +1,1 @@
+"""Errors, text, times and shapes. No I/O."""

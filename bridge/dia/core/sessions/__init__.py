@@ -1,0 +1,1 @@
+"""Who the sessions are, where they work, and whether they are there."""

@@ -1,0 +1,1 @@
+"""The store's files, locks and settings."""

@@ -1,0 +1,1 @@
+"""What spans mail and work: adoption, recovery and cleaning up."""
