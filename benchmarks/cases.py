@@ -10,7 +10,7 @@ from typing import NamedTuple
 from benchmarks.products import out
 from benchmarks.sampling import sentence, word
 from benchmarks.stores import ME, PEER
-from dia.commands import table
+from dia.commands.engine import table
 from tests.support import eventually
 
 

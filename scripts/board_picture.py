@@ -5,7 +5,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from dia.commands.call import Program
+from dia.commands.engine.call import Program
 from dia_cli.board.app import Board
 from dia_cli.board.desk import Desk
 from scripts.scripted_day import Day

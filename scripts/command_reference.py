@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from dia.commands import capabilities, parsing, table
+from dia.commands.engine import parsing, table
+from dia.commands.upkeep import capabilities
 from dia_cli import table as entry_table
 from dia_cli.setup import table as setup_table
 

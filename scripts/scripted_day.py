@@ -5,8 +5,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from dia.commands import runner
-from dia.commands.call import Call, Program
+from dia.commands.engine import runner
+from dia.commands.engine.call import Call, Program
 from dia.core.sessions import presence
 from dia.core.sessions.identity import Identity
 from dia.core.store.store import Store

@@ -10,8 +10,8 @@ from pathlib import Path
 import orjson
 import pytest
 
-from dia.commands import runner
-from dia.commands.call import Call, Program, Shell
+from dia.commands.engine import runner
+from dia.commands.engine.call import Call, Program, Shell
 from dia.core.base.errors import DiaError
 from dia.core.mail import mailbox
 from dia.core.sessions import presence

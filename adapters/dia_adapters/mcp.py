@@ -15,8 +15,8 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from dia import __version__
-from dia.commands import runner, tool
-from dia.commands.call import Call, Program
+from dia.commands.engine import runner, tool
+from dia.commands.engine.call import Call, Program
 from dia.core.base.errors import DiaError, describe
 from dia.core.base.shapes import conform
 from dia.core.base.text import plural

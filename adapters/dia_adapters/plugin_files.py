@@ -6,7 +6,7 @@ from shlex import quote
 
 import orjson
 
-from dia.commands import tool
+from dia.commands.engine import tool
 from dia.core.sessions.identity import OWN_VARIABLE
 from dia_adapters import HOSTS
 from dia_adapters.launcher import launcher_path

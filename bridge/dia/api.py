@@ -4,12 +4,12 @@ import os
 from collections.abc import Sequence
 from typing import Any, cast
 
-from dia.commands import runner
-from dia.commands.call import Call, Program, Shell
-from dia.commands.claims import Claimed, Held
-from dia.commands.send import Posted
-from dia.commands.status import Status
-from dia.commands.who import Listed
+from dia.commands.engine import runner
+from dia.commands.engine.call import Call, Program, Shell
+from dia.commands.mail.send import Posted
+from dia.commands.sessions.who import Listed
+from dia.commands.status.status import Status
+from dia.commands.work.claims import Claimed, Held
 from dia.core.base import vocabulary
 from dia.core.base.errors import DiaError
 from dia.core.mail.envelope import Message

@@ -3,9 +3,9 @@
 import argparse
 from collections.abc import Mapping
 
-from dia.commands import parsing, runner
-from dia.commands.call import Call
-from dia.commands.model import Command, Output
+from dia.commands.engine import parsing, runner
+from dia.commands.engine.call import Call
+from dia.commands.engine.model import Command, Output
 
 _FILE_VALUES = ("PATH", "PATH|ID", "PATH,PATH", "FOLDER", "SOURCE")
 

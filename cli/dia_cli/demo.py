@@ -7,9 +7,9 @@ import textwrap
 import time
 from typing import Any, TypedDict
 
-from dia.commands import runner
-from dia.commands.call import Call, Program
-from dia.commands.model import Output
+from dia.commands.engine import runner
+from dia.commands.engine.call import Call, Program
+from dia.commands.engine.model import Output
 from dia.core.sessions.identity import Identity
 from dia.core.store.store import Store
 from dia.live import moments, probe

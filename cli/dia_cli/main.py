@@ -12,8 +12,8 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 def _command(words: Sequence[str]) -> int:
     import orjson
 
-    from dia.commands import runner
-    from dia.commands.call import Call, Program, Shell
+    from dia.commands.engine import runner
+    from dia.commands.engine.call import Call, Program, Shell
     from dia.core.base.errors import DiaError
     from dia.core.base.text import one_line, printable
     from dia.core.store.store import Store, root_from

@@ -2,9 +2,9 @@
 
 import os
 
-from dia.commands import who
-from dia.commands.call import Call
-from dia.commands.model import Output
+from dia.commands.engine.call import Call
+from dia.commands.engine.model import Output
+from dia.commands.sessions import who
 from dia.core.sessions.identity import Identity
 from dia.live.moments import Arrival
 from dia_cli import extras, process

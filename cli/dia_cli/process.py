@@ -10,8 +10,8 @@ from dia.core.sessions import identity
 from dia_adapters import HOSTS
 
 if TYPE_CHECKING:
-    from dia.commands.call import Screen
-    from dia.commands.model import Command
+    from dia.commands.engine.call import Screen
+    from dia.commands.engine.model import Command
 
 
 def candidates() -> list[identity.Candidate]:
@@ -40,7 +40,7 @@ def write(text: str, fd: int = 1) -> None:
 
 
 def screen() -> "Screen":
-    from dia.commands.call import Screen
+    from dia.commands.engine.call import Screen
 
     if not os.isatty(1):
         return Screen()

@@ -2,8 +2,8 @@
 
 import sys
 
-from dia.commands.call import Call
-from dia.commands.model import Output
+from dia.commands.engine.call import Call
+from dia.commands.engine.model import Output
 from dia.core.base.errors import DiaError
 from dia.serve.bridge import Bridge
 from dia_cli import process

@@ -1,6 +1,6 @@
 """The commands that belong to the entry point: servers, screens and completion."""
 
-from dia.commands.model import Command, Param
+from dia.commands.engine.model import Command, Param
 
 SHELLS = ("bash", "zsh", "fish")
 

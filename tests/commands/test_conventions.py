@@ -5,7 +5,7 @@ import stat
 import orjson
 import pytest
 
-from dia.commands import table
+from dia.commands.engine import table
 from tests.support import contents, ids
 
 HOSTILE = "a\x1b[2J\x07\x9b\u202eb\nforged line\r\u2028c"

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from dia.commands.call import Program
+from dia.commands.engine.call import Program
 from dia_cli.board import feed
 from dia_cli.board.app import Board
 from dia_cli.board.desk import Desk

@@ -10,7 +10,8 @@ from contextlib import suppress
 import pytest
 from wcwidth import wcswidth
 
-from dia.commands import grid, table
+from dia.commands.engine import table
+from dia.commands.text import grid
 from dia.live import moments
 
 KINDS = ["overdue", "deadlock", "overlap", "abandoned", "cycle"]

@@ -6,8 +6,8 @@ import shutil
 
 import orjson
 
-from dia.commands import runner
-from dia.commands.call import Call, Shell
+from dia.commands.engine import runner
+from dia.commands.engine.call import Call, Shell
 from dia.core.base.errors import DiaError
 from dia.core.mail import mailbox, threads
 from dia.core.sessions import sessions

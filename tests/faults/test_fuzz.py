@@ -6,8 +6,8 @@ import orjson
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dia.commands import parsing, table
-from dia.commands.call import Program
+from dia.commands.engine import parsing, table
+from dia.commands.engine.call import Program
 from dia.core.base import times
 from dia.core.base.errors import DiaError
 from dia.core.sessions import addresses

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from dia.commands import table
+from dia.commands.engine import table
 from dia.core.store import config, layout
 from dia.core.store.store import Store
 from dia_adapters import cues

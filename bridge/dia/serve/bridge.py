@@ -9,8 +9,8 @@ from typing import Any, BinaryIO, TypedDict
 
 import orjson
 
-from dia.commands import runner, tool
-from dia.commands.call import Call, Program
+from dia.commands.engine import runner, tool
+from dia.commands.engine.call import Call, Program
 from dia.core.base.errors import DiaError, describe
 from dia.core.sessions import identity, sessions
 from dia.core.store.store import Store

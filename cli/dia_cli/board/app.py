@@ -12,8 +12,10 @@ from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.message import Message
 from textual.widgets import Footer, Static
 
-from dia.commands import grid, problems, runner, status_sections
-from dia.commands.grid import Cell
+from dia.commands.engine import runner
+from dia.commands.status import problems, status_sections
+from dia.commands.text import grid
+from dia.commands.text.grid import Cell
 from dia.core.base.errors import DiaError
 from dia.core.base.text import one_line
 from dia.core.sessions import addresses

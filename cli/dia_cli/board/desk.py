@@ -4,10 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from dia.commands import display, graph, mail_text, reading, runner, status, status_sections
-from dia.commands.call import Call, Program, Shell
-from dia.commands.status import Status
-from dia.commands.status_sections import Section
+from dia.commands.engine import runner
+from dia.commands.engine.call import Call, Program, Shell
+from dia.commands.mail import reading
+from dia.commands.status import status, status_sections
+from dia.commands.status.status import Status
+from dia.commands.status.status_sections import Section
+from dia.commands.text import display, mail_text
+from dia.commands.work import graph
 from dia.core.base.text import printable
 from dia.core.mail import envelope
 from dia.core.mail.envelope import Message

@@ -11,8 +11,9 @@ from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Footer, Input, OptionList, Static, TextArea
 
-from dia.commands import problems, runner
-from dia.commands.grid import Cell
+from dia.commands.engine import runner
+from dia.commands.status import problems
+from dia.commands.text.grid import Cell
 from dia.core.base.errors import DiaError
 from dia.core.base.text import one_line
 from dia.core.sessions.sessions import HUMAN

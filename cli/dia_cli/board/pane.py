@@ -13,9 +13,9 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from dia.commands import grid
-from dia.commands.grid import Cell, Tone
-from dia.commands.status_sections import Section
+from dia.commands.status.status_sections import Section
+from dia.commands.text import grid
+from dia.commands.text.grid import Cell, Tone
 
 STYLES: dict[Tone, Style] = {
     "plain": Style(),

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dia.commands import grid, problems, status_sections
-from dia.commands.grid import Cell
-from dia.commands.problems import Problem
-from dia.commands.status import Heading
-from dia.commands.who import Listed
+from dia.commands.sessions.who import Listed
+from dia.commands.status import problems, status_sections
+from dia.commands.status.problems import Problem
+from dia.commands.status.status import Heading
+from dia.commands.text import grid
+from dia.commands.text.grid import Cell
 from dia.core.base import times
 from dia.core.base.errors import DiaError
 from dia.core.base.text import one_line, printable, shorten

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Literal, TypedDict, Unpack
 
-from dia.commands.call import Call
-from dia.commands.model import Output
+from dia.commands.engine.call import Call
+from dia.commands.engine.model import Output
 from dia.core.base.errors import DiaError
 from dia.core.store import config, layout
 from dia_adapters import HOSTS

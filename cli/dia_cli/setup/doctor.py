@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 from typing import Literal, TypedDict
 
-from dia.commands.call import Call
-from dia.commands.model import Output
+from dia.commands.engine.call import Call
+from dia.commands.engine.model import Output
 from dia_cli.setup.places import places_of
 from dia_cli.setup.planning import as_text
 from dia_install.doctor import examine

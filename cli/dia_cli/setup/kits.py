@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from dia.commands.call import Call
-from dia.commands.model import Output
+from dia.commands.engine.call import Call
+from dia.commands.engine.model import Output
 from dia_cli.setup.places import places_of, survey
 from dia_cli.setup.planning import Approval, Report, Verdict, as_text, carry_out, output, verdicts_output
 from dia_install import drift, hosts, kits, sources

@@ -2,8 +2,8 @@
 
 from typing import Literal, TypedDict
 
-from dia.commands.call import Call
-from dia.commands.model import Output
+from dia.commands.engine.call import Call
+from dia.commands.engine.model import Output
 from dia.core.base.errors import DiaError
 from dia_cli.setup.places import survey
 from dia_cli.setup.planning import Verdict, as_text, verdicts_output

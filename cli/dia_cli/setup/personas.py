@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from dia.commands.call import Call
-from dia.commands.model import Output
+from dia.commands.engine.call import Call
+from dia.commands.engine.model import Output
 from dia.core.store import config
 from dia_cli.setup.places import places_of
 from dia_cli.setup.planning import Approval, Report, carry_out, output

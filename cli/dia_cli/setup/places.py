@@ -7,7 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
-from dia.commands.call import Call
+from dia.commands.engine.call import Call
 from dia.core.base.errors import DiaError
 from dia_adapters.needs import Places
 from dia_install import apply

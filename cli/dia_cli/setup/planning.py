@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import TypedDict
 
-from dia.commands.call import Call
-from dia.commands.model import Output
+from dia.commands.engine.call import Call
+from dia.commands.engine.model import Output
 from dia.core.base.errors import DiaError
 from dia.core.base.text import plural, printable
 from dia_cli.setup.places import places_of

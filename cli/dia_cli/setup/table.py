@@ -1,6 +1,6 @@
 """The set-up commands. None of them is offered to agents through the `dia` tool."""
 
-from dia.commands.model import Command, Param
+from dia.commands.engine.model import Command, Param
 from dia_adapters import HOSTS
 
 DRY_RUN = Param("--dry-run", "print the plan and its digest, and change nothing", "switch")

@@ -1,0 +1,1 @@
+"""How a command is described, parsed and run."""

@@ -1,0 +1,57 @@
+"""`dia show`, `dia sent` and `dia thread`. They mark nothing."""
+
+from dia.commands.engine.call import Call
+from dia.commands.engine.model import Output
+from dia.commands.text import display, mail_text
+from dia.core.base import times
+from dia.core.mail import envelope, handling, mailbox, threads
+from dia.core.mail.envelope import Message
+from dia.core.sessions import addresses
+from dia.live.framing import inline
+
+
+def show(call: Call, *, message_id: str) -> Output[Message]:
+    store, me = call.store, call.onlooker
+    handling.escalate_overdue(store)
+    message = threads.whole(store, threads.get(store, message_id))
+
+    def render() -> str:
+        text = mail_text.block(message, store.now(), whole=True, to_answer=message["to"]["session_id"] == me)
+        return "\n".join([text, f"thread {message['thread_id']}", *mail_text.history(message, store.now())])
+
+    return Output(message, render)
+
+
+def sent(call: Call, *, everything: bool = False, limit: str | None = None) -> Output[list[Message]]:
+    store, me = call.store, call.me["session_id"]
+    handling.escalate_overdue(store)
+    found = mailbox.sent_open(store, me) + (mailbox.sent_finished(store, me) if everything else [])
+    chosen, more = display.cut(call, sorted(found, key=lambda message: not envelope.is_owed(message)), limit)
+    rows = [
+        (
+            message["id"],
+            f"to {addresses.short_id(message['to']['session_id'])}",
+            message["state"] + ", reply owed" * envelope.is_owed(message),
+            times.age(message["created_at"], store.now()),
+            inline(message["subject"], 60)
+            + (f" note: {inline(note, 300)}" if (note := message["ack_note"]) else ""),
+        )
+        for message in chosen
+    ]
+    whole = [threads.whole(store, message) for message in chosen]
+    return Output(whole, lambda: "\n".join(display.columns(rows) + more) or "Nothing that you sent is open.")
+
+
+def thread(call: Call, *, thread_id: str, limit: str | None = None) -> Output[list[Message]]:
+    store = call.store
+    handling.escalate_overdue(store)
+    with threads.locked(store, thread_id) as found:
+        messages = found.messages()
+    if not messages or not any(thread_id in (message["id"], message["thread_id"]) for message in messages):
+        raise envelope.not_found("thread or message", thread_id)
+    # The end of a conversation matters most.
+    latest, more = display.cut(call, messages[::-1], limit)
+    whole = [threads.whole(store, message) for message in reversed(latest)]
+    return Output(
+        whole, lambda: "\n\n".join(more + [mail_text.block(m, store.now(), to_answer=False) for m in whole])
+    )

@@ -1,0 +1,1 @@
+"""Laying results out as text."""
