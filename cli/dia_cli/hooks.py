@@ -14,7 +14,7 @@ from dia.core.base.errors import DiaError, describe
 from dia.core.base.shapes import conform
 from dia.core.store.store import Store, root_from
 from dia.core.upkeep import recovery
-from dia_adapters.hooking import Hook, HookAdapter, Payload
+from dia_adapters.hooks.hooking import Hook, HookAdapter, Payload
 from dia_cli import process
 
 # With Python's start-up, this keeps a host waiting for under 2 s.
@@ -49,7 +49,7 @@ def _failing_open(host: str, work: Callable[[HookAdapter, Hook], int]) -> int:
     signal.signal(signal.SIGALRM, _give_up)
     signal.setitimer(signal.ITIMER_REAL, TIME_LIMIT)
     try:
-        return work(import_module(f"dia_adapters.{host}.hooks"), _hook(host))
+        return work(import_module(f"dia_adapters.hosts.{host}.hooks"), _hook(host))
     except Exception as error:
         process.log(describe(error))
         return 0

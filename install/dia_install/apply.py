@@ -11,7 +11,7 @@ from pathlib import Path
 import orjson
 
 from dia.core.base.errors import DiaError
-from dia_adapters.needs import Places
+from dia_adapters.setup.needs import Places
 from dia_install import configs, disk, entries, receipts
 from dia_install.disk import Blob
 from dia_install.plan import Plan, file_step, refuse_conflicts, write_config

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import orjson
 
 from dia.core.base.errors import DiaError
-from dia_adapters.needs import File
+from dia_adapters.setup.needs import File
 from dia_install import disk, manifest
 from dia_install.disk import sha256
 from dia_install.manifest import MANIFEST, Kind, Manifest, bad_manifest

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dia_adapters import HOSTS
-from dia_adapters.launcher import launcher
-from dia_adapters.needs import File, Places
+from dia_adapters.setup.launcher import launcher
+from dia_adapters.setup.needs import File, Places
 from dia_install import hosts, kits
 from dia_install.configs import Uneditable
 from dia_install.plan import Plan, install, uninstall

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from dia_adapters.needs import Item, Key
+from dia_adapters.setup.needs import Item, Key
 from dia_install import configs
 from dia_install.configs import MISSING
 from dia_install.disk import sha256

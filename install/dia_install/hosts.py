@@ -6,13 +6,13 @@ from importlib import import_module
 from typing import cast
 
 from dia_adapters import HOSTS
-from dia_adapters.needs import HostSetup, Places
+from dia_adapters.setup.needs import HostSetup, Places
 from dia_install.disk import real
 from dia_install.receipts import Lock
 
 
 def setup_of(host: str) -> HostSetup:
-    return cast(HostSetup, import_module(f"dia_adapters.{host}.setup"))
+    return cast(HostSetup, import_module(f"dia_adapters.hosts.{host}.setup"))
 
 
 def program_of(places: Places, host: str) -> str | None:

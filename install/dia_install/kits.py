@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dia.core.base.errors import DiaError
 from dia_adapters import HOSTS
-from dia_adapters.needs import Places
+from dia_adapters.setup.needs import Places
 from dia_install import bundles, hosts
 from dia_install.bundles import Bundle, Origin
 from dia_install.disk import real

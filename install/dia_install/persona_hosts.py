@@ -8,9 +8,9 @@ from typing import Protocol
 import orjson
 
 from dia.core.base.errors import DiaError
-from dia_adapters.dsh import persona as dsh
-from dia_adapters.needs import File, Need, Places
-from dia_adapters.opencode import persona as opencode
+from dia_adapters.hosts.dsh import persona as dsh
+from dia_adapters.hosts.opencode import persona as opencode
+from dia_adapters.setup.needs import File, Need, Places
 from dia_install import disk
 from dia_install.manifest import ID, ID_RULE, MANIFEST
 from dia_install.plan import Plan, make_way, write_file

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from dia.core.base.errors import DiaError
-from dia_adapters.needs import File, Item, Need, Places
-from dia_adapters.opencode import persona as opencode
+from dia_adapters.hosts.opencode import persona as opencode
+from dia_adapters.setup.needs import File, Item, Need, Places
 from dia_install import bundles, configs, hosts, kits, sources
 from dia_install.bundles import Bundle
 from dia_install.manifest import MANIFEST, bad_manifest

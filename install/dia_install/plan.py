@@ -10,7 +10,7 @@ from typing import Any, Literal, TypedDict
 import orjson
 
 from dia.core.base.errors import DiaError
-from dia_adapters.needs import File, Item, Key, Need, Places
+from dia_adapters.setup.needs import File, Item, Key, Need, Places
 from dia_install import configs, disk, entries
 from dia_install.disk import Blob
 from dia_install.receipts import Entry, HostWrites, Lock, OwnedFile, Receipt, Rewind

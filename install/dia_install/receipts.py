@@ -8,7 +8,7 @@ from typing import Any, Literal
 import tomli_w
 
 from dia.core.base.errors import DiaError
-from dia_adapters.needs import Places
+from dia_adapters.setup.needs import Places
 from dia_install import disk
 
 SCHEMA = 1

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from dia.core.base.errors import DiaError
-from dia_adapters.needs import Places
+from dia_adapters.setup.needs import Places
 from dia_install import bundles
 from dia_install.bundles import Bundle, Origin
 from dia_install.manifest import Kind

@@ -14,9 +14,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from dia.core.base.shapes import conform
-from dia_adapters.claude import hooks as claude_hooks
-from dia_adapters.codex import hooks as codex_hooks
-from dia_adapters.hooking import Hook, Payload
+from dia_adapters.hooks.hooking import Hook, Payload
+from dia_adapters.hosts.claude import hooks as claude_hooks
+from dia_adapters.hosts.codex import hooks as codex_hooks
 from tests.support import eventually
 
 HOOK_FILES = {

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from dia_adapters.needs import Places
+from dia_adapters.setup.needs import Places
 from dia_install import apply, plan
 
 DIA = Path(sys.executable).with_name("dia")

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dia_adapters.needs import Item, Key
+from dia_adapters.setup.needs import Item, Key
 from dia_install import configs
 from dia_install.configs import Uneditable
 from tests.install.scratch import write

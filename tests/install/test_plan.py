@@ -8,7 +8,7 @@ import os
 import pytest
 
 from dia.core.base.errors import DiaError
-from dia_adapters.needs import File, Item, Key
+from dia_adapters.setup.needs import File, Item, Key
 from dia_install import apply
 from dia_install.plan import digest
 from tests.install.scratch import Machine, write

@@ -9,7 +9,7 @@ import platformdirs
 
 from dia.commands.engine.call import Call
 from dia.core.base.errors import DiaError
-from dia_adapters.needs import Places
+from dia_adapters.setup.needs import Places
 from dia_install import apply
 from dia_install.plan import Plan
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from dia.core.base.errors import DiaError
 from dia.core.store.store import Store
 from dia_adapters import HOSTS
-from dia_adapters.needs import Finding, Places
+from dia_adapters.setup.needs import Finding, Places
 from dia_install import apply
 from dia_install.doctor import installation, machine
 from dia_install.doctor.model import Check

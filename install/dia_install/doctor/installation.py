@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from dia.core.base.text import plural
-from dia_adapters.needs import Finding, Places
+from dia_adapters.setup.needs import Finding, Places
 from dia_install import apply, collab, drift, hosts, kits, personas, sources
 from dia_install.doctor.model import Check
 from dia_install.plan import Plan

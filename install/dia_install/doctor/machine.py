@@ -13,7 +13,7 @@ from dia.core.store import config
 from dia.core.store.store import Store
 from dia.core.upkeep import audit
 from dia.live.probe import round_trip
-from dia_adapters.needs import Finding, Places
+from dia_adapters.setup.needs import Finding, Places
 from dia_install.collab import logs
 from dia_install.doctor.model import Check
 

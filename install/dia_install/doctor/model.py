@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dia_adapters.needs import Finding
+from dia_adapters.setup.needs import Finding
 
 
 class Check(NamedTuple):

@@ -6,8 +6,8 @@ from typing import Literal
 
 import orjson
 
-from dia_adapters.dsh.setup import config_folder
-from dia_adapters.needs import File, Item, Need, Places
+from dia_adapters.hosts.dsh.setup import config_folder
+from dia_adapters.setup.needs import File, Item, Need, Places
 
 RESERVED: tuple[str, ...] = ("web", "headless", "sdk", "acp", "plugin", "node_modules")
 SELECT = "dsh --profile {id}"

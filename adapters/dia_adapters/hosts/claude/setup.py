@@ -6,11 +6,11 @@ from typing import Any
 from dia.commands.engine import table
 from dia.core.store import config, layout
 from dia.core.store.store import Store
-from dia_adapters import cues
-from dia_adapters.claude.hooks import WAKING
-from dia_adapters.hook_commands import YEAR, as_json, command_lines, dia, hook, in_store
-from dia_adapters.launcher import launcher_path
-from dia_adapters.needs import (
+from dia_adapters.hooks import cues
+from dia_adapters.hooks.hook_commands import YEAR, as_json, command_lines, dia, hook, in_store
+from dia_adapters.hosts.claude.hooks import WAKING
+from dia_adapters.setup.launcher import launcher_path
+from dia_adapters.setup.needs import (
     File,
     Finding,
     Item,

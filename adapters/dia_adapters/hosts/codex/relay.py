@@ -15,7 +15,7 @@ import orjson
 from dia.core.base.errors import describe
 from dia.core.sessions import presence
 from dia.core.store.store import Store
-from dia_adapters.hooking import Hook
+from dia_adapters.hooks.hooking import Hook
 
 FOLDER = "codex"
 SUFFIX = ".pipe"

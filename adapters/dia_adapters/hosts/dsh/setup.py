@@ -2,8 +2,17 @@
 
 from pathlib import Path
 
-from dia_adapters.needs import Finding, Item, Need, Places, ReadConfig, Setup, folder_from, shared_skills
-from dia_adapters.plugin_files import bridge_command, plugin_files
+from dia_adapters.plugins.plugin_files import bridge_command, plugin_files
+from dia_adapters.setup.needs import (
+    Finding,
+    Item,
+    Need,
+    Places,
+    ReadConfig,
+    Setup,
+    folder_from,
+    shared_skills,
+)
 
 PROGRAMS: tuple[str, ...] = ("dsh",)
 TESTED_VERSIONS: tuple[str, ...] = ("0.1.0-rc.8", "0.2.1-rc.2")
@@ -18,7 +27,7 @@ def config_folder(places: Places) -> Path:
 def setup(places: Places, read_config: ReadConfig) -> Setup:
     # Beside the row that names it: dsh 0.1 does not start if a plugin's file is missing.
     folder = config_folder(places) / "dia"
-    row = {"insert": [{"id": "dia", "name": str(folder / "dsh" / "plugin.mjs")}]}
+    row = {"insert": [{"id": "dia", "name": str(folder / "hosts" / "dsh" / "plugin.mjs")}]}
     needs: list[Need] = [
         *plugin_files(places, folder, "dsh"),
         Item(config_folder(places) / "cordis.patch.yml", (), row),

@@ -10,8 +10,8 @@ from typing import Any
 import orjson
 
 from dia.core.store.layout import Folder
-from dia_adapters.launcher import launcher_path
-from dia_adapters.needs import Places
+from dia_adapters.setup.launcher import launcher_path
+from dia_adapters.setup.needs import Places
 
 HOOK_SECONDS = 5
 YEAR = 365 * 24 * 3600

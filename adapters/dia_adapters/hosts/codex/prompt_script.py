@@ -4,9 +4,9 @@ from pathlib import Path
 from shlex import quote
 
 from dia.live.notices import FIXED_WAKE
-from dia_adapters.codex import relay
-from dia_adapters.hook_commands import dia
-from dia_adapters.needs import File, Places
+from dia_adapters.hooks.hook_commands import dia
+from dia_adapters.hosts.codex import relay
+from dia_adapters.setup.needs import File, Places
 
 
 def path(places: Places) -> Path:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import orjson
 
-from dia_adapters.needs import Places
+from dia_adapters.setup.needs import Places
 
 PATIENCE = 10
 

@@ -1,6 +1,6 @@
 // opencode 2's terminal side. It lives exactly as long as the person's TUI, so it alone wakes sessions.
 import { randomUUID } from "node:crypto";
-import { Bridge, guarded, isSilenced } from "../client.mjs";
+import { Bridge, guarded, isSilenced } from "../../plugins/client.mjs";
 import { titleOf } from "./v1.mjs";
 import { forward } from "./v2.mjs";
 

@@ -1,7 +1,7 @@
 // opencode 2's background service: the tool, and mail for running turns. It outlives every terminal, so it
 // holds a session only while that runs, and never wakes one.
-import { Bridge, guarded, shared } from "../client.mjs";
-import { identityVariables, root, tool } from "../settings.mjs";
+import { Bridge, guarded, shared } from "../../plugins/client.mjs";
+import { identityVariables, root, tool } from "../../plugins/settings.mjs";
 import { titleOf } from "./v1.mjs";
 
 const FILE_TOOLS = ["read", "write", "edit", "patch"];

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from dia_adapters.needs import File, Finding, Places, ReadConfig, Setup, folder_from, shared_skills
-from dia_adapters.plugin_files import bridge_command, plugin_files
+from dia_adapters.plugins.plugin_files import bridge_command, plugin_files
+from dia_adapters.setup.needs import File, Finding, Places, ReadConfig, Setup, folder_from, shared_skills
 
 PROGRAMS: tuple[str, ...] = ("opencode", "opencode2")
 TESTED_VERSIONS: tuple[str, ...] = ("1.19.5", "2.2.5")
@@ -22,8 +22,8 @@ def config_folder(places: Places) -> Path:
 def setup(places: Places, read_config: ReadConfig) -> Setup:
     plugins = config_folder(places) / "plugins"
     entries = [
-        File(plugins / "dia" / "tui.js", b'export { default } from "./opencode/terminal.mjs";\n'),
-        File(plugins / "dia.js", b'export { default } from "./dia/opencode/server.mjs";\n'),
+        File(plugins / "dia" / "tui.js", b'export { default } from "./hosts/opencode/terminal.mjs";\n'),
+        File(plugins / "dia.js", b'export { default } from "./dia/hosts/opencode/server.mjs";\n'),
     ]
     todo = ["Restart any opencode that is running.", f"{OFFLINE}. {OFFLINE_CURE}"]
     return Setup(

@@ -9,8 +9,8 @@ import orjson
 from dia.commands.engine import tool
 from dia.core.sessions.identity import OWN_VARIABLE
 from dia_adapters import HOSTS
-from dia_adapters.launcher import launcher_path
-from dia_adapters.needs import File, Places
+from dia_adapters.setup.launcher import launcher_path
+from dia_adapters.setup.needs import File, Places
 
 
 def plugin_files(places: Places, folder: Path, host: str) -> list[File]:
@@ -22,11 +22,16 @@ def plugin_files(places: Places, folder: Path, host: str) -> list[File]:
     }
     lines = [f"export const {name} = {orjson.dumps(value).decode()};\n" for name, value in settings.items()]
     package = resources.files("dia_adapters")
-    modules = sorted(entry.name for entry in (package / host).iterdir() if entry.name.endswith(".mjs"))
+    modules = sorted(
+        entry.name for entry in (package / "hosts" / host).iterdir() if entry.name.endswith(".mjs")
+    )
     return [
-        File(folder / "settings.mjs", "".join(lines).encode()),
-        File(folder / "client.mjs", (package / "client.mjs").read_bytes()),
-        *(File(folder / host / name, (package / host / name).read_bytes()) for name in modules),
+        File(folder / "plugins/settings.mjs", "".join(lines).encode()),
+        File(folder / "plugins/client.mjs", (package / "plugins/client.mjs").read_bytes()),
+        *(
+            File(folder / "hosts" / host / name, (package / "hosts" / host / name).read_bytes())
+            for name in modules
+        ),
     ]
 
 

@@ -7,7 +7,7 @@ When dia moves, only this file changes, and no host asks for its hooks to be app
 from pathlib import Path
 from shlex import quote
 
-from dia_adapters.needs import File, Places
+from dia_adapters.setup.needs import File, Places
 
 
 def launcher_path(places: Places) -> Path:

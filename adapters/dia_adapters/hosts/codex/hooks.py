@@ -10,9 +10,9 @@ from collections.abc import Callable
 from dia.core.sessions import identity, presence, sessions
 from dia.live import moments, notices
 from dia.live.notices import Notice
-from dia_adapters import hooking
-from dia_adapters.codex import relay
-from dia_adapters.hooking import Hook, Payload, Waker
+from dia_adapters.hooks import hooking
+from dia_adapters.hooks.hooking import Hook, Payload, Waker
+from dia_adapters.hosts.codex import relay
 
 
 def patched_paths(patch: object) -> list[str]:
@@ -51,7 +51,7 @@ def _waker(hook: Hook, log: Callable[[str], None]) -> Waker | None:
 
 
 def watch(hook: Hook, log: Callable[[str], None], *, quiet: bool) -> int:
-    from dia_adapters import hook_watcher
+    from dia_adapters.hooks import hook_watcher
 
     if hook.payload["agent_id"]:
         return 0

@@ -1,9 +1,9 @@
 // dsh: one plugin and one bridge for all the sessions of a host process.
 import { randomUUID } from "node:crypto";
-import { Bridge, guarded, isSilenced } from "../client.mjs";
-import { root, tool } from "../settings.mjs";
+import { Bridge, guarded, isSilenced } from "../../plugins/client.mjs";
+import { root, tool } from "../../plugins/settings.mjs";
 
-/** @typedef {import("../client.mjs").Notice} Notice */
+/** @typedef {import("../../plugins/client.mjs").Notice} Notice */
 
 const FILE_TOOLS = ["read", "write", "edit", "str_replace_editor"];
 

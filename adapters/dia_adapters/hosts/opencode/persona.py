@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from dia_adapters.needs import File, Key, Need, Places
-from dia_adapters.opencode.setup import config_folder
+from dia_adapters.hosts.opencode.setup import config_folder
+from dia_adapters.setup.needs import File, Key, Need, Places
 
 RESERVED: tuple[str, ...] = ("build", "plan", "general", "explore", "title", "summary", "compaction")
 SELECT = "opencode --agent {id}"

@@ -9,7 +9,7 @@ from dia.core.store.store import Store
 from dia.live import moments
 from dia.live.moments import Arrival
 from dia.live.notices import Notice
-from dia_adapters import cues
+from dia_adapters.hooks import cues
 
 
 class Payload(TypedDict):

@@ -4,10 +4,10 @@ from pathlib import Path
 from shlex import quote
 from typing import Any
 
-from dia_adapters import cues
-from dia_adapters.codex import prompt_script, trust
-from dia_adapters.hook_commands import YEAR, as_json, command_lines, dia, hook, in_store
-from dia_adapters.needs import (
+from dia_adapters.hooks import cues
+from dia_adapters.hooks.hook_commands import YEAR, as_json, command_lines, dia, hook, in_store
+from dia_adapters.hosts.codex import prompt_script, trust
+from dia_adapters.setup.needs import (
     File,
     Finding,
     Item,

@@ -1,8 +1,8 @@
 // opencode 1: one plugin, in the process that runs the sessions.
-import { Bridge, guarded, shared } from "../client.mjs";
-import { identityVariables, root, tool } from "../settings.mjs";
+import { Bridge, guarded, shared } from "../../plugins/client.mjs";
+import { identityVariables, root, tool } from "../../plugins/settings.mjs";
 
-/** @typedef {import("../client.mjs").Notice} Notice */
+/** @typedef {import("../../plugins/client.mjs").Notice} Notice */
 
 const FILE_TOOLS = ["read", "write", "edit", "apply_patch"];
 const TURN_START_MS = 5000;

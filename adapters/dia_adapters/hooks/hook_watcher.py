@@ -11,8 +11,8 @@ from dia.core.sessions import activity, presence
 from dia.core.store.store import Store
 from dia.live import moments
 from dia.live.moments import Arrival
-from dia_adapters import cues
-from dia_adapters.hooking import Hook, Waker
+from dia_adapters.hooks import cues
+from dia_adapters.hooks.hooking import Hook, Waker
 
 # A probe, or the watcher that is on its way out, may have the lock for a moment.
 COPY_PATIENCE = 1.0

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from dia.live import moments, notices
 from dia.live.moments import Arrival
 from dia.live.notices import Notice
-from dia_adapters import cues, hooking
-from dia_adapters.hooking import Hook, Waker
+from dia_adapters.hooks import cues, hooking
+from dia_adapters.hooks.hooking import Hook, Waker
 
 WAKE_EXIT = 2
 WAKING = cues.folder("claude-waking")
@@ -37,7 +37,7 @@ def _has_marker(hook: Hook) -> bool:
 
 
 def watch(hook: Hook, log: Callable[[str], None], *, quiet: bool) -> int:
-    from dia_adapters import hook_watcher
+    from dia_adapters.hooks import hook_watcher
 
     store, session_id = hook.store, hook.session_id
 

@@ -1,0 +1,1 @@
+"""What hosts that report through hooks share."""

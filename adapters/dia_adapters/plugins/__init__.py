@@ -1,0 +1,1 @@
+"""What hosts that load a JavaScript plugin share."""

@@ -1,0 +1,1 @@
+"""What an adapter needs installed, and the script through which it reaches dia."""
