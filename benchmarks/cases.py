@@ -26,7 +26,7 @@ CASES = []
 
 
 def case(command, variant="", *, in_api=True, reads_history=False):
-    (entry,) = (each for each in table.COMMANDS if each.name == command)
+    (entry,) = (each for each in table.commands() if each.name == command)
 
     def register(play):
         CASES.append(Case(f"{command} {variant}".strip(), play, entry.in_tool, in_api, reads_history))
@@ -42,7 +42,7 @@ def named(names):
 
 
 def untimed_commands():
-    return [each.name for each in table.COMMANDS if each.name not in {case.name for case in CASES}]
+    return [each.name for each in table.commands() if each.name not in {case.name for case in CASES}]
 
 
 def api(method, *arguments, **keywords):

@@ -16,7 +16,7 @@ dependencies="$peer $(cksum <pyproject.toml)"
 if [ "$(cat "$venv/dependencies" 2>/dev/null)" != "$dependencies" ]; then
     echo "installing $venv"
     "${PYTHON:-python3}" -m venv --clear "$venv"
-    "$venv/bin/pip" install --quiet --compile "$peer" '.[mcp]'
+    "$venv/bin/pip" install --quiet --compile "$peer" .
 elif [ "$(cat "$venv/sources" 2>/dev/null)" != "$sources" ]; then
     echo "reinstalling dia in $venv"
     "$venv/bin/pip" install --quiet --compile --force-reinstall --no-deps .

@@ -3,14 +3,13 @@
 from pathlib import Path
 
 from dia.commands.engine import parsing, table
-from dia.commands.upkeep import capabilities
 from dia_cli import table as entry_table
 from dia_cli.setup import table as setup_table
 
 PAGE = Path(__file__).parents[1] / "docs/commands.md"
 
 GROUPS = {
-    "For agents and the person": table.COMMANDS,
+    "For agents and the person": tuple(table.commands()),
     "Screens and servers": entry_table.COMMANDS,
     "Set-up": setup_table.COMMANDS,
 }
@@ -67,13 +66,13 @@ def _usage(command):
     words = ["dia", command.name]
     for param in parsing.params_of(command):
         word = _spelling(param) + "..." * (param.takes in ("many", "any"))
-        words.append(word if capabilities.is_required(param) else f"[{word}]")
+        words.append(word if parsing.is_required(param) else f"[{word}]")
     return " ".join(words)
 
 
 def _meaning(command, param):
     notes = [f"default `{param.default}`"] * bool(param.default)
-    notes += ["not in the `dia` tool"] * (param.shell_only and command.in_tool)
+    notes += ["not in the `dia` tool"] * (bool(param.needs) and command.in_tool)
     return _cell("; ".join([param.help, *notes]))
 
 

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from dia.commands.engine import runner
-from dia.commands.engine.call import Call, Program
+from dia.commands.engine.request import Program, Request
 from dia.core.sessions import presence
 from dia.core.sessions.identity import Identity
 from dia.core.store.store import Store
@@ -72,8 +72,8 @@ class Day:
         return Store(self.root, lambda: time.time() - 60 * self.minutes_ago)
 
     def run(self, handle, *words):
-        with Call(Program(), self.store, self._folders[handle], Identity(self.ids[handle])) as call:
-            return runner.prepare(call, words).run().value
+        who = Identity(self.ids[handle])
+        return runner.execute(Request(Program(), self.store, self._folders[handle], words, who)).result()
 
     def join(self, handle, host, worktree, title, is_busy):
         session_id = self.ids[handle] = _id_of(len(self.ids), host)

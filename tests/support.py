@@ -11,11 +11,12 @@ import orjson
 import pytest
 
 from dia.commands.engine import runner
-from dia.commands.engine.call import Call, Program, Shell
+from dia.commands.engine.request import Program, Request
 from dia.core.base.errors import DiaError
 from dia.core.mail import mailbox
 from dia.core.sessions import presence
-from dia.core.store.store import Store
+from dia.core.sessions.identity import Identity
+from dia.core.store.store import Outside, Store
 from dia.live import moments
 
 DIA = str(Path(sys.executable).with_name("dia"))
@@ -74,23 +75,31 @@ class Machine:
 
     @property
     def store(self):
-        return Store(str(self.root), lambda: time.time() + self.seconds_ahead)
+        folders = (str(self.home / each / "dia") for each in (".local/share", ".config", ".cache"))
+        outside = Outside(*folders)
+        return Store(str(self.root), lambda: time.time() + self.seconds_ahead, find_outside=lambda: outside)
 
-    def _perform(self, session, words, cwd, finish):
+    def execute(self, session, *words, cwd=None, rights=("machine", "oversight"), **options):
+        """Runs a command in this process, by default with the rights of the person's script."""
         words = [*words, *(["--session", session] if session else [])]
-        shell = Shell([], lambda most: b"", print)
-        with Call(PROGRAM, self.store, str(cwd or self.project), shell=shell) as call:
-            self.notes = call.store.notes
-            return finish(runner.prepare(call, words).run())
+        request = Request(PROGRAM, self.store, str(cwd or self.project), words, rights=rights, **options)
+        response = runner.execute(request)
+        self.notes = response.notes
+        response.result()
+        return response
 
     def json(self, session, *words, cwd=None):
-        """Runs a command in this process, and returns what `--json` prints."""
-        return self._perform(
-            session, [*words, "--json"], cwd, lambda out: orjson.loads(orjson.dumps(out.value))
-        )
+        """What `--json` prints."""
+        return orjson.loads(self.execute(session, *words, "--json", cwd=cwd).text)
 
     def text(self, session, *words, cwd=None):
-        return self._perform(session, words, cwd, lambda output: output.render())
+        return self.execute(session, *words, cwd=cwd).text
+
+    def tool(self, session, *words, cwd=None):
+        """The response that the `dia` tool gives this session, be it a refusal."""
+        return runner.execute(
+            Request(PROGRAM, self.store, str(cwd or self.project), words, Identity(session))
+        )
 
     def refusal(self, session, *words, cwd=None):
         try:

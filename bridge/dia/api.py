@@ -4,8 +4,10 @@ import os
 from collections.abc import Sequence
 from typing import Any, cast
 
+from dia import outside
 from dia.commands.engine import runner
-from dia.commands.engine.call import Call, Program, Shell
+from dia.commands.engine.model import Right
+from dia.commands.engine.request import Program, Request, Values
 from dia.commands.mail.send import Posted
 from dia.commands.sessions.who import Listed
 from dia.commands.status.status import Status
@@ -26,21 +28,18 @@ __all__ = ["Claim", "Client", "DiaError", "Message", "Posted", "Session", "Task"
 # Seconds, or what the command line takes: `30m`, or an ISO 8601 time.
 When = float | str
 Path = str | os.PathLike[str]
-_Flag = str | bool | Sequence[str] | None
 
 # All clients share one watcher.
 _PROGRAM = Program()
+_RIGHTS: tuple[Right, ...] = ("machine", "oversight")
 
 
 def _when(value: When | None) -> str | None:
     return value if value is None or isinstance(value, str) else f"{max(0, value):.3f}s"
 
 
-def _flag_words(name: str, value: _Flag) -> list[str]:
-    flag = "--" + name.replace("_", "-")
-    if value is None or isinstance(value, bool):
-        return [flag] if value else []
-    return [f"{flag}={each}" for each in ([value] if isinstance(value, str) else value)]
+def _paths(paths: Sequence[Path]) -> list[str]:
+    return [os.fspath(path) for path in paths]
 
 
 class Client:
@@ -57,28 +56,32 @@ class Client:
         # What the last call noticed on its way, such as a damaged file.
         self.notes: list[str] = []
 
-    def _run(self, command: str, *words: Path | None, stdin: str | None = None, **flags: _Flag) -> Any:
-        flags |= {"session": self._session, "json": True, "body": None if stdin is None else "-"}
-        line = [*command.split(), *(word for flag in flags.items() for word in _flag_words(*flag))]
-        line += ["--", *(os.fspath(word) for word in words if word is not None)]
-        shell = Shell(
-            self._candidates, lambda most: (stdin or "").encode(errors="surrogatepass")[:most], print
+    def _run(self, command: str, **options: object) -> Any:
+        values = Values(command, {"session": self._session, **options})
+        request = Request(
+            _PROGRAM,
+            Store(self._root, find_outside=outside.find),
+            self._cwd,
+            values,
+            None,
+            self._candidates,
+            _RIGHTS,
         )
-        with Call(_PROGRAM, Store(self._root), self._cwd, shell=shell) as call:
-            self.notes = call.store.notes
-            return runner.prepare(call, line).run().value
+        response = runner.execute(request._replace(wants="value"))
+        self.notes = list(response.notes)
+        return response.result()
 
     def whoami(self, *, name: str | None = None, handle: str | None = None) -> Session:
         return cast(Session, self._run("whoami", name=name, handle=handle))
 
     def who(self, *, repo: bool = False, ended: bool = False) -> list[Listed]:
-        return cast(list[Listed], self._run("who", repo=repo, all=ended))
+        return cast(list[Listed], self._run("who", repo=repo, everyone=ended))
 
     def status(self) -> Status:
         return cast(Status, self._run("status"))
 
     def adopt(self, address: str, *, force: bool = False) -> Taken:
-        return cast(Taken, self._run("adopt", address, force=force))
+        return cast(Taken, self._run("adopt", old=address, force=force))
 
     def send(
         self,
@@ -97,7 +100,7 @@ class Client:
         """One message for each recipient, however many `to` stands for."""
         sent = self._run(
             "out",
-            stdin=body,
+            body=body,
             to=to,
             subject=subject,
             kind=kind,
@@ -113,11 +116,11 @@ class Client:
 
     def ask(self, to: str, subject: str, body: str, *, timeout: When = 100) -> Message:
         """Sends a question, and blocks for its answer."""
-        answer = self._run("out", stdin=body, to=to, subject=subject, kind="question", wait=_when(timeout))
+        answer = self._run("out", body=body, to=to, subject=subject, kind="question", wait=_when(timeout))
         return cast(Message, answer)
 
     def wait_for_answer(self, message_id: str, *, timeout: When = 100) -> Message:
-        return cast(Message, self._run("wait", message_id, timeout=_when(timeout)))
+        return cast(Message, self._run("wait", message_id=message_id, timeout=_when(timeout)))
 
     def wait_for_mail(self, *, timeout: When = 100) -> list[Message]:
         return cast(list[Message], self._run("wait", timeout=_when(timeout)))
@@ -126,34 +129,34 @@ class Client:
         return cast(list[Message], self._run("in", unread=unread))
 
     def reply(self, message_id: str, body: str, *, needs_info: bool = False) -> Posted:
-        return cast(Posted, self._run("reply", message_id, stdin=body, needs_info=needs_info))
+        return cast(Posted, self._run("reply", message_id=message_id, body=body, needs_info=needs_info))
 
     def ack(self, message_id: str, *, note: str | None = None) -> Message:
-        return cast(Message, self._run("ack", message_id, note=note))
+        return cast(Message, self._run("ack", message_ids=message_id, note=note))
 
     def close(self, message_id: str, *, reason: str = "done") -> Message:
-        return cast(Message, self._run("close", message_id, reason=reason))
+        return cast(Message, self._run("close", message_ids=message_id, reason=reason))
 
     def show(self, message_id: str) -> Message:
-        return cast(Message, self._run("show", message_id))
+        return cast(Message, self._run("show", message_id=message_id))
 
     def sent(self) -> list[Message]:
         return cast(list[Message], self._run("sent"))
 
     def thread(self, thread_or_message_id: str) -> list[Message]:
-        return cast(list[Message], self._run("thread", thread_or_message_id))
+        return cast(list[Message], self._run("thread", thread_id=thread_or_message_id))
 
     def claim(
         self, *paths: Path, reason: str | None = None, ttl: When = "4h", force: bool = False
     ) -> Claimed:
-        made = self._run("claim", *paths, reason=reason, ttl=_when(ttl), force=force)
+        made = self._run("claim", paths=_paths(paths), reason=reason, ttl=_when(ttl), force=force)
         return cast(Claimed, made)
 
     def claims(self, *paths: Path, mine: bool = False) -> list[Held]:
-        return cast(list[Held], self._run("claims", *paths, mine=mine))
+        return cast(list[Held], self._run("claims", paths=_paths(paths), mine=mine))
 
     def unclaim(self, *paths_or_ids: Path, force: bool = False) -> list[Claim]:
-        return cast(list[Claim], self._run("unclaim", *paths_or_ids, force=force))
+        return cast(list[Claim], self._run("unclaim", names=_paths(paths_or_ids), force=force))
 
     def add_task(
         self,
@@ -166,27 +169,27 @@ class Client:
         role: str | None = None,
     ) -> Task:
         added = self._run(
-            "task add", title, owner=owner, depends=depends, touches=touches, judge=judge, role=role
+            "task add", title=title, owner=owner, depends=depends, touches=touches, judge=judge, role=role
         )
         return cast(Task, added)
 
     def task(self, task_id: str) -> Task:
-        return cast(Task, self._run("task show", task_id))
+        return cast(Task, self._run("task show", task_id=task_id))
 
     def tasks(self, *, mine: bool = False, ready: bool = False) -> list[Task]:
         return cast(list[Task], self._run("task list", mine=mine, ready=ready))
 
     def take_task(self, task_id: str | None = None) -> Task:
-        return cast(Task, self._run("task take", task_id))
+        return cast(Task, self._run("task take", task_id=task_id))
 
     def assign_task(self, task_id: str, to: str) -> Task:
-        return cast(Task, self._run("task assign", task_id, to=to))
+        return cast(Task, self._run("task assign", task_id=task_id, to=to))
 
     def link_task(self, task_id: str, *, depends: Sequence[str] = (), touches: Sequence[str] = ()) -> Task:
-        return cast(Task, self._run("task link", task_id, depends=depends, touches=touches))
+        return cast(Task, self._run("task link", task_id=task_id, depends=depends, touches=touches))
 
     def unlink_task(self, task_id: str, *, depends: Sequence[str] = (), touches: Sequence[str] = ()) -> Task:
-        return cast(Task, self._run("task unlink", task_id, depends=depends, touches=touches))
+        return cast(Task, self._run("task unlink", task_id=task_id, depends=depends, touches=touches))
 
     def set_task_status(
         self,
@@ -198,7 +201,10 @@ class Client:
         reason: str | None = None,
     ) -> Task:
         return cast(
-            Task, self._run("task status", task_id, status, evidence=evidence, judge=judge, reason=reason)
+            Task,
+            self._run(
+                "task status", task_id=task_id, status=status, evidence=evidence, judge=judge, reason=reason
+            ),
         )
 
     def graph(self, *, task: str | None = None) -> Graph:

@@ -33,4 +33,4 @@ def completion(call: Call, *, shell: str) -> Output[str]:
     parser.add_argument("--version", action="store_true", help="print the version")
     _add_commands(parser, {name: c for c in runner.available(call) for name in (c.name, *c.aliases)})
     script = shtab.complete(parser, shell)
-    return Output(script, lambda: script)
+    return Output(script, lambda: script, is_verbatim=True)

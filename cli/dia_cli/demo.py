@@ -8,8 +8,9 @@ import time
 from typing import Any, TypedDict
 
 from dia.commands.engine import runner
-from dia.commands.engine.call import Call, Program
+from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
+from dia.commands.engine.request import Program, Request
 from dia.core.sessions.identity import Identity
 from dia.core.store.store import Store
 from dia.live import moments, probe
@@ -28,14 +29,10 @@ class _Play:
         self.started = 0.0
 
     def run(self, session_id: str, *words: str) -> Any:
-        with Call(Program(), Store(self.stage.store.root), self.project, Identity(session_id)) as call:
-            job = runner.prepare(call, words)
-            self.started = time.perf_counter()
-            output = job.run()
-            self.steps.append(
-                Step(session=session_id, action=f"$ dia {shlex.join(words)}", output=output.render())
-            )
-        return output.value
+        store, self.started = Store(self.stage.store.root), time.perf_counter()
+        response = runner.execute(Request(Program(), store, self.project, words, Identity(session_id)))
+        self.steps.append(Step(session=session_id, action=f"$ dia {shlex.join(words)}", output=response.text))
+        return response.result()
 
     def wake(self) -> None:
         signal = self.stage.next_wake()

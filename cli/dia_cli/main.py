@@ -10,42 +10,29 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
 def _command(words: Sequence[str]) -> int:
-    import orjson
-
     from dia.commands.engine import runner
-    from dia.commands.engine.call import Call, Program, Shell
     from dia.core.base.errors import DiaError
-    from dia.core.base.text import one_line, printable
-    from dia.core.store.store import Store, root_from
-    from dia_adapters import HOSTS
-    from dia_cli import process
+    from dia_cli import process, shell
 
-    program = Program(process.more_commands, {name: host.sandbox_cure for name, host in HOSTS.items()})
-    shell, call = Shell(process.candidates(), process.read_stdin, process.write, process.screen), None
     try:
-        try:
-            with Call(program, Store(root_from(os.environ)), process.cwd(), shell=shell) as call:
-                job = runner.prepare(call, words)
-                gc.freeze()
-                gc.enable()
-                output = job.run()
-                if call.as_json:
-                    process.write(orjson.dumps(output.value).decode())
-                elif text := output.render():
-                    process.write(text if output.is_styled else printable(text))
-                return output.exit_code
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise DiaError("E_IO", str(error), "Mend that, then try again.") from None
+        request = shell.request(words)
     except DiaError as error:
-        process.write(runner.error_text(error), 2)
-        if call.as_json if call else "--json" in words:
-            process.write(orjson.dumps({"error": error.as_json()}).decode())
+        shell.Terminal().respond(runner.refused(error, is_json="--json" in words))
         return error.exit_code
-    finally:
-        for note in call.store.notes if call else ():
-            process.write(one_line(note), 2)
+    gc.freeze()
+    # Few commands make this many objects, and the others never pay for a collection.
+    gc.set_threshold(50_000)
+    gc.enable()
+    try:
+        response = runner.execute(request)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        process.write(f"E_IO: the output could not be written: {error.strerror}", 2)
+        return 1
+    for note in response.notes:
+        process.write(note, 2)
+    return response.exit_code
 
 
 def run(words: Sequence[str]) -> int:

@@ -2,16 +2,11 @@
 
 import os
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import BinaryIO
 
 from dia.core.base.errors import DiaError
 from dia.core.sessions import identity
 from dia_adapters import HOSTS
-
-if TYPE_CHECKING:
-    from dia.commands.engine.call import Screen
-    from dia.commands.engine.model import Command
 
 
 def candidates() -> list[identity.Candidate]:
@@ -20,6 +15,10 @@ def candidates() -> list[identity.Candidate]:
 
 def inherited() -> dict[str, str]:
     return {candidate.variable: candidate.value for candidate in candidates()}
+
+
+def is_agents_shell() -> bool:
+    return any(os.environ.get(name) for host in HOSTS.values() for name in (host.variable, *host.marks))
 
 
 def cwd() -> str:
@@ -39,24 +38,12 @@ def write(text: str, fd: int = 1) -> None:
         stream.write(f"{text}\n".encode(errors="replace"))
 
 
-def screen() -> "Screen":
-    from dia.commands.engine.call import Screen
-
-    if not os.isatty(1):
-        return Screen()
-    columns, rows = os.get_terminal_size(1)
-    has_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return Screen(columns or 80, rows or 24, has_colour)
+def output() -> BinaryIO:
+    """Standard output for a server. Unlike `sys.stdout`, nothing flushes it at exit into a closed pipe."""
+    return open(1, "wb", closefd=False)
 
 
 def log(problem: str) -> None:
     from dia_cli import log
 
     log.write(problem)
-
-
-def more_commands() -> "Sequence[Command]":
-    from dia_cli import table
-    from dia_cli.setup import table as setup_table
-
-    return (*table.COMMANDS, *setup_table.COMMANDS)

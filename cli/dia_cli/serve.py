@@ -17,5 +17,5 @@ def _log(problem: str) -> None:
 def serve(call: Call, *, stdio: bool) -> Output[None]:
     if not stdio:
         raise DiaError("E_USAGE", "dia serves only on stdio", "Run `dia serve --stdio`.")
-    bridge = Bridge(call.program, call.store.root, process.inherited(), sys.stdout.buffer, _log)
+    bridge = Bridge(call.program, call.store, process.inherited(), process.output(), _log)
     return Output(None, str, exit_code=bridge.serve(sys.stdin.buffer))

@@ -5,7 +5,13 @@ from dia.commands.engine.model import Command, Param
 SHELLS = ("bash", "zsh", "fish")
 
 COMMANDS = (
-    Command("board", "Watch the status live, and answer as @human", "dia_cli.board:board", takes_json=False),
+    Command(
+        "board",
+        "Watch the status live, and answer as @human",
+        "dia_cli.board:board",
+        takes_json=False,
+        needs=("machine", "oversight"),
+    ),
     Command(
         "mcp",
         "Serve the dia tool over MCP on stdio, for a host with no adapter",

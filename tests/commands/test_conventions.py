@@ -51,7 +51,7 @@ def test_a_flags_value_may_begin_with_a_dash(peers, value):
     assert (sent["subject"], sent["body"], sent["to"]["session_id"]) == (value, value, "web")
 
 
-@pytest.mark.parametrize("command", table.COMMANDS, ids=lambda command: command.name)
+@pytest.mark.parametrize("command", tuple(table.commands()), ids=lambda command: command.name)
 def test_every_command_has_help(machine, command):
     assert machine.text(None, *command.name.split(), "--help").startswith(f"usage: dia {command.name}")
 

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from dia.commands.engine.call import Program
+from dia.commands.engine.request import Program
 from dia_cli.board import feed
 from dia_cli.board.app import Board
 from dia_cli.board.desk import Desk
@@ -51,7 +51,7 @@ def board(machine, monkeypatch):
     @asynccontextmanager
     async def opened(size=SMALL):
         program = Program()
-        app = Board(Desk(program, str(machine.root), str(machine.project)))
+        app = Board(Desk(program, machine.store, str(machine.project)))
         async with app.run_test(size=size, notifications=True) as pilot:
             person = Person(pilot)
             await person.sees("Sessions")

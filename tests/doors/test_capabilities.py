@@ -166,7 +166,7 @@ def test_other_shells_get_every_command(machine, shell, opening):
     assert all(word in script for word in (opening, "unclaim", "persona", "idempotency-key"))
 
 
-@pytest.mark.parametrize(("command", "module"), [("board", "textual"), ("mcp", "mcp")])
+@pytest.mark.parametrize(("command", "module"), [("board", "textual")])
 def test_a_missing_extra_takes_one_line(machine, command, module):
     def run(*words):
         program = f"import sys; sys.modules['{module}'] = None; import dia_cli.__main__"

@@ -195,7 +195,7 @@ def test_a_task_that_waits_for_a_dropped_one(machine):
 
 
 def test_agents_have_status_and_stats_in_their_tool():
-    assert {"status", "stats"} <= {command.name for command in table.COMMANDS if command.in_tool}
+    assert {"status", "stats"} <= {command.name for command in table.commands() if command.in_tool}
 
 
 def test_stats(machine):

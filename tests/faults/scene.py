@@ -7,8 +7,7 @@ import shutil
 import orjson
 
 from dia.commands.engine import runner
-from dia.commands.engine.call import Call, Shell
-from dia.core.base.errors import DiaError
+from dia.commands.engine.request import Request, Streams
 from dia.core.mail import mailbox, threads
 from dia.core.sessions import sessions
 from dia.core.sessions.identity import Identity
@@ -83,16 +82,16 @@ def words(machine, line):
     return line.format(**machine.names, LARGE=LARGE).split()
 
 
+class _WithInput(Streams):
+    def read(self, most):
+        return b"From stdin"
+
+
 def attempt(machine, session, *words):
     """Fails unless the command ends in a result or a refusal that can be printed."""
-    shell = Shell([], lambda most: b"From stdin", print)
-    call = Call(PROGRAM, machine.store, str(machine.project), Identity(session), shell)
-    try:
-        with call:
-            output = runner.prepare(call, words).run()
-            assert orjson.dumps([output.value, output.render(), call.store.notes])
-    except DiaError as error:
-        assert orjson.dumps([error.as_json(), call.store.notes])
+    request = Request(PROGRAM, machine.store, str(machine.project), words, Identity(session))
+    response = runner.execute(request._replace(rights=("machine", "oversight"), streams=_WithInput()))
+    assert orjson.dumps([response.value, response.text, response.notes])
 
 
 def facts(machine):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dia.commands.engine import parsing, table
-from dia.commands.engine.call import Program
+from dia.commands.engine.request import Program
 from dia.core.base import times
 from dia.core.base.errors import DiaError
 from dia.core.sessions import addresses
@@ -28,7 +28,7 @@ values = st.recursive(
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(texts, inner, max_size=2),
     max_leaves=3,
 )
-QUICK_COMMANDS = [command for command in table.COMMANDS if command.name not in ("wait", "watch")]
+QUICK_COMMANDS = [command for command in table.commands() if command.name not in ("wait", "watch")]
 
 
 @st.composite
@@ -133,7 +133,7 @@ def test_each_protocol_line_gets_one_answer(busy, data):
     busy.reset()
     lines = data.draw(st.lists(protocol_lines(busy), min_size=8, max_size=8))
     program, output = Program(), io.BytesIO()
-    bridge = Bridge(program, str(busy.root), {}, output, lambda problem: None)
+    bridge = Bridge(program, busy.store, {}, output, lambda problem: None)
     assert bridge.serve(io.BytesIO(b"\n".join(lines))) == 0
     program.watches.close()
     answers = [line for line in map(orjson.loads, output.getvalue().splitlines()) if "event" not in line]

@@ -45,6 +45,8 @@ class Machine:
         self.env = {"HOME": str(self.home), "PATH": str(self.bin), "XDG_DATA_HOME": str(self.home / "data")}
         self.data = self.home / "data/dia"
         self.places = Places(
+            config=self.home / ".config/dia",
+            cache=self.home / ".cache/dia",
             self.home,
             self.data,
             self.home / ".dia",

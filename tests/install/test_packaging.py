@@ -94,7 +94,7 @@ def test_the_install_script(machine, source):
     assert (machine.home / ".dsh/cordis.patch.yml").is_file()
     shutil.rmtree(source)
     assert_works(machine, link)
-    machine.run("-c", "import mcp, textual", program=link.resolve().with_name("python"))
+    machine.run("-c", "import apprise, textual", program=link.resolve().with_name("python"))
 
 
 def test_the_install_script_names_a_missing_python(machine, source):

@@ -19,7 +19,8 @@ def launcher(places: Places) -> File:
     script = f"""#!/bin/sh
 # Written by `dia collab enable`.
 export DIA_ROOT={quote(str(places.root))} DIA_LOG={quote(str(places.log))}
-export DIA_DATA={quote(str(places.data))}
+export DIA_DATA={quote(str(places.data))} DIA_CONFIG={quote(str(places.config))}
+export DIA_CACHE={quote(str(places.cache))}
 exec {quote(str(places.python))} -I -m dia_cli "$@"
 """
     return File(launcher_path(places), script.encode(), executable=True)

@@ -12,6 +12,8 @@ class Places:
 
     home: Path
     data: Path
+    config: Path
+    cache: Path
     root: Path
     log: Path
     python: Path

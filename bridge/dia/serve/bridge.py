@@ -7,16 +7,16 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, BinaryIO, TypedDict
 
-import orjson
-
 from dia.commands.engine import runner, tool
-from dia.commands.engine.call import Call, Program
+from dia.commands.engine.request import Program, Response
+from dia.commands.engine.request import Request as CommandRequest
 from dia.core.base.errors import DiaError, describe
 from dia.core.sessions import identity, sessions
 from dia.core.store.store import Store
 from dia.live.watcher import Signal, Watcher
-from dia.serve import events, protocol
+from dia.serve import events, lines, protocol
 from dia.serve.events import Folder
+from dia.serve.runs import Runs
 
 Request = dict[str, Any]
 
@@ -34,35 +34,23 @@ class Bridge:
     def __init__(
         self,
         program: Program,
-        root: str,
+        store: Store,
         inherited: Mapping[str, str],
         output: BinaryIO,
         log: Callable[[str], None],
     ) -> None:
-        self._program, self._root, self._output, self._log = program, root, output, log
-        self._writing = threading.Lock()
+        self._program, self._first_store, self._log = program, store, log
+        self._send = lines.Writer(output).send
+        self._runs = Runs(log)
         self._watcher = Watcher(self._store, program.watches, self._signal, log)
-        self._host = events.Host(self._watcher, inherited, self._cancel_waits)
-        self._blocked: dict[Call, threading.Thread] = {}
+        self._host = events.Host(self._watcher, inherited, self._runs.cancel)
 
     def _store(self) -> Store:
-        return Store(self._root, patience=LOCK_PATIENCE)
-
-    def _send(self, line: Mapping[str, Any]) -> None:
-        data = orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
-        with self._writing:
-            self._output.write(data)
-            self._output.flush()
+        return self._first_store.fresh(LOCK_PATIENCE)
 
     def _signal(self, signal: Signal) -> None:
         session = self._host.own_ids.get(signal.session_id, signal.session_id)
         self._send({"event": "mail", "session": session, "wake": signal.wake, **signal.notice._asdict()})
-
-    def _cancel_waits(self, session_id: str) -> None:
-        """Nobody would read their output, so they must mark nothing."""
-        for call in list(self._blocked):
-            if call.who and call.who.session_id == session_id:
-                call.is_cancelled = True
 
     def _answering(self, request: Request, work: Callable[[], None]) -> None:
         try:
@@ -84,35 +72,11 @@ class Bridge:
     def _run(self, request: Request) -> None:
         given, store = protocol.params(request, _Run), self._store()
         who = identity.named(store, sessions.safe_id(given["session"])) if given["session"] else None
-        call = Call(self._program, store, given["cwd"], who)
-        job = runner.prepare(call, given["args"])
 
-        def finish() -> None:
-            try:
-                with call:
-                    output = job.run()
-                    text = runner.tool_text(call, output)
-                    self._send(
-                        protocol.success(
-                            request,
-                            job.name,
-                            output.value,
-                            text,
-                            output.exit_code,
-                            store.notes,
-                            output.next_steps,
-                        )
-                    )
-            finally:
-                self._blocked.pop(call, None)
+        def respond(response: Response) -> None:
+            self._send(protocol.answer(request, response))
 
-        if job.may_block:
-            thread = self._blocked[call] = threading.Thread(
-                target=self._answering, args=(request, finish), daemon=True
-            )
-            thread.start()
-        else:
-            finish()
+        self._runs.start(CommandRequest(self._program, store, given["cwd"], given["args"], who), respond)
 
     def _handle(self, request: Request) -> None:
         command = request.get("command")
@@ -123,19 +87,20 @@ class Bridge:
             self._send(protocol.success(request, command, described))
         elif isinstance(command, str):
             store = self._store()
-            notice = self._host.report(store, command, request)
+            with self._runs.marking:
+                notice = self._host.report(store, command, request)
             self._send(
                 protocol.success(request, command, notice._asdict(), notice.text, diagnostics=store.notes)
             )
         else:
-            raise protocol.bad_request("the line has no command")
+            raise lines.bad_request("the line has no command")
 
     def serve(self, stream: BinaryIO) -> int:
         """Returns the exit code."""
         watching = threading.Thread(target=self._watcher.run, daemon=True)
         watching.start()
         try:
-            for request in protocol.requests(stream):
+            for request in lines.read_objects(stream, protocol.LINE_LIMIT):
                 if isinstance(request, DiaError):
                     self._refuse({}, request)
                 elif "protocol" not in request:
@@ -153,8 +118,7 @@ class Bridge:
 
     def _leave(self) -> None:
         give_up = time.monotonic() + 0.5
-        for thread in list(self._blocked.values()):
-            thread.join(max(0, give_up - time.monotonic()))
+        self._runs.finish(give_up)
         for session_id in self._watcher.sessions():
             # If time runs out, the freed lock says the same.
             if time.monotonic() < give_up + 0.7:

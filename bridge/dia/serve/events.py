@@ -12,7 +12,7 @@ from dia.live import moments
 from dia.live.moments import Arrival
 from dia.live.notices import Notice
 from dia.live.watcher import Watcher
-from dia.serve import protocol
+from dia.serve import lines, protocol
 
 Folder = Annotated[str, lambda path: os.path.isabs(path) and "\0" not in path]
 
@@ -79,7 +79,7 @@ class Host:
 
     def report(self, store: Store, command: str, request: dict[str, Any]) -> Notice:
         if command not in _PLAIN and command not in _OTHERS:
-            raise protocol.bad_request(f"there is no command {command[:60]!r}")
+            raise lines.bad_request(f"there is no command {command[:60]!r}")
         own_id = protocol.params(request, _About)["session"]
         session_id = sessions.safe_id(own_id)
         if command == "subagent":

@@ -1,37 +1,22 @@
 """The lines of `dia/1`. docs/protocol.md describes them."""
 
 import zlib
-from collections.abc import Iterator, Sequence
-from typing import Any, BinaryIO, TypeVar
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 import orjson
 
+from dia.commands.engine.request import Response
 from dia.core.base.errors import DiaError
 from dia.core.base.shapes import conform
+from dia.serve import runs
+from dia.serve.lines import bad_request
 
 T = TypeVar("T")
 
 PROTOCOL = "dia/1"
 FORMAT = "json"
 LINE_LIMIT = 2 << 20
-
-
-def bad_request(message: str) -> DiaError:
-    return DiaError("E_PROTOCOL", message, "Send one JSON object a line, as the protocol page shows.")
-
-
-def requests(stream: BinaryIO) -> Iterator[dict[str, Any] | DiaError]:
-    while line := stream.readline(LINE_LIMIT + 1):
-        if len(line) > LINE_LIMIT and not line.endswith(b"\n"):
-            yield DiaError("E_TOO_LARGE", "the line is over 2 MiB", "Send less at a time.")
-            while line and not line.endswith(b"\n"):
-                line = stream.readline(1 << 16)
-        elif line.strip():
-            try:
-                request = orjson.loads(line)
-            except orjson.JSONDecodeError:
-                request = None
-            yield request if isinstance(request, dict) else bad_request("the line is not a JSON object")
 
 
 def params(request: dict[str, Any], shape: type[T]) -> T:
@@ -77,6 +62,21 @@ def success(
         "diagnostics": diagnostics,
         "next": next_steps,
     }
+
+
+def answer(request: dict[str, Any], response: Response) -> dict[str, Any]:
+    if response.error:
+        return failure(request, response.error, response.text)
+    text = runs.tool_text(response)
+    return success(
+        request,
+        response.command,
+        response.value,
+        text,
+        response.exit_code,
+        response.notes,
+        response.next_steps,
+    )
 
 
 def failure(request: dict[str, Any], error: DiaError, text: str) -> dict[str, Any]:

@@ -15,6 +15,6 @@ def board(call: Call) -> Output[None]:
     from dia_cli.board.app import Board
     from dia_cli.board.desk import Desk
 
-    app = Board(Desk(call.program, call.store.root, call.cwd))
+    app = Board(Desk(call.program, call.store, call.cwd))
     app.run()
     return Output(None, str, exit_code=app.return_code or 0)

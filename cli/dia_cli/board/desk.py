@@ -5,20 +5,18 @@ from functools import partial
 from typing import NamedTuple
 
 from dia.commands.engine import runner
-from dia.commands.engine.call import Call, Program, Shell
-from dia.commands.mail import reading
-from dia.commands.status import status, status_sections
+from dia.commands.engine.call import Call
+from dia.commands.engine.request import Program, Request, Values
+from dia.commands.status import status_sections
 from dia.commands.status.status import Status
 from dia.commands.status.status_sections import Section
 from dia.commands.text import display, mail_text
 from dia.commands.work import graph
-from dia.core.base.text import printable
-from dia.core.mail import envelope
+from dia.core.mail import handling
 from dia.core.mail.envelope import Message
 from dia.core.sessions import presence, sessions
 from dia.core.sessions.identity import Identity
 from dia.core.store.store import Store
-from dia.core.upkeep import recovery
 from dia.core.work.graph import build
 
 LONGEST_THREAD = 50
@@ -44,41 +42,43 @@ def _tree(call: Call, found: Status) -> str:
 
 
 class Desk:
-    def __init__(self, program: Program, root: str, cwd: str) -> None:
-        self.program, self.root, self.cwd = program, root, cwd
+    def __init__(self, program: Program, store: Store, cwd: str) -> None:
+        self.program, self._store, self.cwd = program, store, cwd
 
     def store(self) -> Store:
-        return Store(self.root, patience=LOCK_PATIENCE)
+        return self._store.fresh(LOCK_PATIENCE)
 
-    def _call(self, session_id: str = sessions.HUMAN, stdin: str = "") -> Call:
-        shell = Shell([], lambda most: stdin.encode(errors="replace")[:most], print)
-        call = Call(self.program, self.store(), self.cwd, Identity(session_id), shell)
-        # Acting for a session must not count as a sign of its life, nor move it to the board's folder.
-        call.maybe_me = sessions.get_or_blank(call.store, session_id)
-        return call
+    def _request(self, command: Sequence[str] | Values = (), session_id: str = sessions.HUMAN) -> Request:
+        who = Identity(session_id, by_proxy=True)
+        return Request(self.program, self.store(), self.cwd, command, who, rights=("machine", "oversight"))
+
+    def _call(self) -> Call:
+        return Call(self._request())
 
     def look(self) -> Snapshot:
-        with self._call() as call:
-            store = call.store
-            recovery.finish_interrupted(store)
-            found = status.gather(call)
-            live = {s["session_id"] for s in found["sessions"] if presence.is_live(store, s, s["presence"])}
-            return Snapshot(found, status_sections.of(call, found), live, _tree(call, found), store.notes)
+        call = self._call()
+        store = call.store
+        found: Status = runner.execute(call.request._replace(command=["status"], wants="value")).result()
+        live = {s["session_id"] for s in found["sessions"] if presence.is_live(store, s, s["presence"])}
+        return Snapshot(found, status_sections.of(call, found), live, _tree(call, found), store.notes)
 
-    def run(self, command: Sequence[str], stdin: str = "") -> str:
+    def run(self, command: Sequence[str]) -> str:
         """Runs a command line as `problems.command` spells it, and returns what it prints."""
         _, *words, _, session_id = command
-        with self._call(session_id, stdin) as call:
-            return printable(runner.prepare(call, words).run().render())
+        return self.perform(words, session_id)
+
+    def perform(self, command: Sequence[str] | Values, session_id: str = sessions.HUMAN) -> str:
+        response = runner.execute(self._request(command, session_id))
+        response.result()
+        return response.text
 
     def thread(self, message_id: str, *, mark: bool) -> list[Message]:
         """With `mark` the person has opened it, so their own mail in it counts as read."""
-        with self._call() as call:
-            job = runner.prepare(call, ["thread", message_id, "--limit", str(LONGEST_THREAD)])
-            messages: list[Message] = job.run().value
-            own = [m for m in messages if m["to"]["session_id"] == sessions.HUMAN and envelope.is_new(m)]
-            reading.shown(call, own, mark=mark and bool(own))
-            return messages
+        request = self._request(Values("thread", {"thread_id": message_id, "limit": str(LONGEST_THREAD)}))
+        messages: list[Message] = runner.execute(request._replace(wants="value")).result()
+        with request.store.if_writable():
+            handling.mark_delivered(request.store, sessions.HUMAN, [m["id"] for m in messages if mark])
+        return messages
 
     def label(self, session_id: str) -> str:
         return display.label(self._call(), session_id)

@@ -12,11 +12,10 @@ from textual.screen import ModalScreen
 from textual.widgets import Footer, Input, OptionList, Static, TextArea
 
 from dia.commands.engine import runner
-from dia.commands.status import problems
+from dia.commands.engine.request import Values
 from dia.commands.text.grid import Cell
 from dia.core.base.errors import DiaError
 from dia.core.base.text import one_line
-from dia.core.sessions.sessions import HUMAN
 from dia_cli.board.desk import Desk
 from dia_cli.board.pane import styled
 
@@ -124,17 +123,17 @@ class Composer(ModalScreen[str]):
     def on_input_submitted(self) -> None:
         self.focus_next()
 
-    def _words(self, wants_reply: bool) -> list[str]:
-        if self._draft.answers:
-            return ["reply", self._draft.answers, *["--needs-info"] * wants_reply]
+    def _command(self, wants_reply: bool) -> Values:
+        draft, body = self._draft, self.query_one(TextArea).text
+        if draft.answers:
+            return Values("reply", {"message_id": draft.answers, "body": body, "needs_info": wants_reply})
         to, subject = (self.query_one(name, Input).value for name in ("#to", "#subject"))
-        words = ["out", f"--subject={subject}", f"--kind={'question' if wants_reply else 'notify'}", "--wake"]
-        words += [f"--to={address}" for address in to.replace(",", " ").split()]
-        return words + [f"--thread={self._draft.thread}"] * bool(self._draft.thread)
+        kind = "question" if wants_reply else "notify"
+        letter = {"subject": subject, "body": body, "kind": kind, "thread": draft.thread, "wake": True}
+        return Values("out", {"to": to.replace(",", " ").split(), **letter})
 
     async def action_send(self, wants_reply: bool) -> None:
-        command = problems.command(HUMAN, *self._words(wants_reply), "--body=-")
         try:
-            self.dismiss(await asyncio.to_thread(self._desk.run, command, self.query_one(TextArea).text))
+            self.dismiss(await asyncio.to_thread(self._desk.perform, self._command(wants_reply)))
         except DiaError as error:
             self.query_one("#refusal", Static).update(styled([(runner.error_text(error), "bad")]))

@@ -15,9 +15,12 @@ from dia_install.plan import Plan
 
 
 def places_of(call: Call) -> Places:
+    outside = call.store.outside
     places = Places(
         home=Path.home(),
-        data=platformdirs.user_data_path("dia"),
+        data=Path(outside.data),
+        config=Path(outside.config),
+        cache=Path(outside.cache),
         root=Path(call.store.root),
         log=platformdirs.user_log_path("dia") / "dia.log",
         python=Path(sys.executable),

@@ -83,7 +83,7 @@ def setup(places: Places, read_config: ReadConfig) -> Setup:
     plugin, settings = skills_folder(places) / "dia", config_folder(places) / "settings.json"
     events = _events(places)
     manifest = {"name": "dia", "version": "1.0.0", "description": "Mail between coding-agent sessions"}
-    verbs = [command.name for command in table.COMMANDS if command.in_tool]
+    verbs = [command.name for command in table.commands() if command.in_tool]
     needs: list[Need] = [
         File(plugin / "hooks" / "hooks.json", as_json({"hooks": events})),
         File(plugin / ".claude-plugin" / "plugin.json", as_json(manifest)),

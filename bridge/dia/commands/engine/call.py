@@ -1,88 +1,50 @@
 """One run of one command: who runs it, from where, and what it may reach."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from dia.commands.engine.model import Command
+from dia.commands.engine.model import Right
+from dia.commands.engine.request import Request
 from dia.core.base.errors import DiaError
-from dia.core.sessions import identity, repo, sessions
-from dia.core.sessions.identity import Candidate, Identity
+from dia.core.sessions import identity, presence, repo, sessions
+from dia.core.sessions.identity import Identity
 from dia.core.sessions.sessions import Session
-from dia.core.store.store import Store
-
-if TYPE_CHECKING:
-    from dia.watch import Watches
-
-
-class Program:
-    """What the entry point passes down, once for a process."""
-
-    def __init__(
-        self,
-        more_commands: Callable[[], Sequence[Command]] = tuple,
-        sandbox_cures: Mapping[str, str] | None = None,
-    ) -> None:
-        # The set-up commands, which cost time to import.
-        self.more_commands = more_commands
-        self.sandbox_cures = sandbox_cures or {}
-
-    @cached_property
-    def watches(self) -> "Watches":
-        from dia.watch import Watches
-
-        return Watches()
-
-
-class Screen:
-    """Where the output goes. The defaults are for a pipe."""
-
-    def __init__(self, columns: int = 80, rows: int = 50, has_colour: bool = False) -> None:
-        self.columns, self.rows, self.has_colour = columns, rows, has_colour
-
-
-class Shell:
-    """What only a command line has. The `dia` tool runs outside the sandbox, and has none of it."""
-
-    def __init__(
-        self,
-        candidates: list[Candidate],
-        read_stdin: Callable[[int], bytes],
-        write: Callable[[str], None],
-        screen: Callable[[], Screen] = Screen,
-    ) -> None:
-        self.candidates, self.read_stdin, self.write, self.screen = candidates, read_stdin, write, screen
 
 
 class Call:
-    """Use it as a context manager around both the command and the printing of its output."""
+    """What a handler gets."""
 
-    def __init__(
-        self,
-        program: Program,
-        store: Store,
-        cwd: str,
-        who: Identity | None = None,
-        shell: Shell | None = None,
-    ) -> None:
-        self.program, self.store, self.cwd, self.who, self.shell = program, store, cwd, who, shell
-        self.as_json = False
-        self.is_cancelled = False
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.program, self.store, self.cwd = request.program, request.store, request.cwd
+        self.who, self.streams = request.who, request.streams
+        self.as_json = request.wants == "value"
+        # Whatever is entered here is left once the response is out and its mail is marked.
         self.held = ExitStack()
-        self._after_output: list[Callable[[], None]] = []
+        self.actions_after_output: list[Callable[[], None]] = []
 
-    def __enter__(self) -> "Call":
-        return self
+    def may(self, right: Right) -> bool:
+        return right in self.request.rights
 
-    def __exit__(self, error_type: object, *_: object) -> None:
-        with self.held:
-            for action in self._after_output if error_type is None and not self.is_cancelled else ():
-                action()
+    def _check_claimed_identity(self, who: Identity) -> None:
+        """An agent's shell may name a session of its own making, but not the person or another agent."""
+        if self.may("oversight") or not self.may("machine") or who.host != sessions.NO_HOST:
+            return
+        of_hosts = [each for each in self.request.candidates if each.variable != identity.OWN_VARIABLE]
+        with suppress(DiaError):
+            if (own := identity.resolve(self.store, of_hosts)) and own.session_id == who.session_id:
+                return
+        if who.session_id == sessions.HUMAN or presence.of(self.store, who.session_id) != "manual":
+            raise DiaError(
+                "E_NOT_PERSON" if who.session_id == sessions.HUMAN else "E_IDENTITY",
+                f"an agent's shell cannot act as {who.session_id}",
+                "Leave out --session and DIA_SESSION_ID. The person can, from a terminal of their own.",
+            )
 
     def after_output(self, action: Callable[[], None]) -> None:
         """Mail is marked only once it has been printed, or a kill in between would hide it."""
-        self._after_output.append(action)
+        self.actions_after_output.append(action)
 
     @cached_property
     def repo(self) -> repo.Repo:
@@ -90,10 +52,10 @@ class Call:
 
     @cached_property
     def maybe_me(self) -> Session | None:
-        if self.who is None and self.shell:
-            self.who = identity.resolve(self.store, self.shell.candidates)
+        self.who = self.who or identity.resolve(self.store, list(self.request.candidates))
         if self.who is None:
             return None
+        self._check_claimed_identity(self.who)
         return sessions.seen(
             self.store, self.who.session_id, self.who.host, self.cwd, by_proxy=self.who.by_proxy
         )

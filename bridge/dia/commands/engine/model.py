@@ -5,6 +5,17 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 T = TypeVar("T", covariant=True)
 
+# What a caller may do, beyond an agent's own mail, claims and tasks. The `dia` tool has none of them.
+Right = Literal[
+    # dia runs with the caller's own permissions, so it may read files and run programs for it.
+    "machine",
+    # The caller is no agent: it may see everyone's mail, and act as any session.
+    "oversight",
+    # The caller is the person, at a terminal.
+    "voice",
+]
+Effect = Literal["read-only", "idempotent", "writes"]
+
 
 class Param(NamedTuple):
     """A flag (`--to`) or a positional (`id`). The handler gets it as a keyword of that name."""
@@ -18,8 +29,10 @@ class Param(NamedTuple):
     choices: tuple[str, ...] | None = None
     default: str | None = None
     keyword: str | None = None
-    # Left out of the `dia` tool, which runs outside the sandbox.
-    shell_only: bool = False
+    needs: tuple[Right, ...] = ()
+    # How a command line's word becomes the value: a list with commas, text that `-` takes from stdin, or
+    # the content of a file.
+    typed_as: Literal["itself", "commas", "text", "file"] = "itself"
 
 
 class Command(NamedTuple):
@@ -28,11 +41,15 @@ class Command(NamedTuple):
     # "module:function", imported only when it runs. It takes a Call and returns an Output.
     handler: str
     params: tuple[Param, ...] = ()
-    effect: Literal["read-only", "idempotent", "writes"] = "writes"
+    effect: Effect = "writes"
     takes_session: bool = False
     takes_json: bool = True
-    in_tool: bool = False
+    needs: tuple[Right, ...] = ("machine",)
     aliases: tuple[str, ...] = ()
+
+    @property
+    def in_tool(self) -> bool:
+        return not self.needs
 
 
 class Output(Generic[T]):
@@ -45,14 +62,35 @@ class Output(Generic[T]):
         *,
         exit_code: int = 0,
         next_steps: Sequence[str] = (),
-        is_styled: bool = False,
+        is_verbatim: bool = False,
     ) -> None:
         self.value = value
         self.render = render
         self.exit_code = exit_code
         self.next_steps = next_steps
-        # The text holds colours of its own, and its renderer has made all else printable.
-        self.is_styled = is_styled
+        # The text goes out as it is: a script of dia's, or colours around text that is safe already.
+        self.is_verbatim = is_verbatim
 
 
 Handler = Callable[..., Output[Any]]
+
+
+def switch(name: str, help: str, keyword: str | None = None, *, needs: tuple[Right, ...] = ()) -> Param:
+    return Param(name, help, "switch", keyword=keyword, needs=needs)
+
+
+def command(
+    name: str,
+    handler: str,
+    effect: Effect,
+    summary: str,
+    *params: Param,
+    needs: tuple[Right, ...] = (),
+    aliases: tuple[str, ...] = (),
+) -> Command:
+    """A row of a subject's table. `handler` is below `dia.commands`."""
+    return Command(name, summary, f"dia.commands.{handler}", params, effect, True, True, needs, aliases)
+
+
+LIMIT = Param("--limit", "show at most this many; 0 shows all", metavar="N")
+DRY_RUN = switch("--dry-run", "only say what would be done")

@@ -1,14 +1,14 @@
 """From words to a command and its options."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, NoReturn
 
 from dia.commands.engine.model import Command, Param
 from dia.core.base.errors import DiaError
 
-SESSION = Param("--session", "act as this session (`human` for the person)", metavar="ID", shell_only=True)
+SESSION = Param("--session", "act as this session (`human` for the person)", metavar="ID", needs=("machine",))
 JSON = Param("--json", "print one JSON value", "switch")
 HELP = ("-h", "--help")
 MOST_WORDS = 5000
@@ -23,7 +23,11 @@ class _Parser(argparse.ArgumentParser):
 
 def params_of(command: Command, in_shell: bool = True) -> list[Param]:
     params = [*command.params, *[SESSION] * command.takes_session, *[JSON] * command.takes_json]
-    return [param for param in params if in_shell or not param.shell_only]
+    return [param for param in params if in_shell or not param.needs]
+
+
+def is_required(param: Param) -> bool:
+    return param.required if param.name.startswith("-") else param.takes in ("one", "many")
 
 
 def keyword_of(param: Param) -> str:
@@ -64,13 +68,12 @@ def parser_for(command: Command, in_shell: bool) -> argparse.ArgumentParser:
     return parser
 
 
-def find(commands: Sequence[Command], words: Sequence[str]) -> tuple[Command, Sequence[str]] | None:
-    for length in (3, 2, 1):
-        name = " ".join(words[:length])
-        if name.count(" ") == length - 1 and len(words) >= length:
-            for command in commands:
-                if name == command.name or name in command.aliases:
-                    return command, words[length:]
+def find(commands: Iterable[Command], words: Sequence[str]) -> tuple[Command, Sequence[str]] | None:
+    """A command with verbs of its own stands after them in the table."""
+    for command in commands:
+        for name in map(str.split, (command.name, *command.aliases)):
+            if list(words[: len(name)]) == name:
+                return command, words[len(name) :]
     return None
 
 
@@ -106,7 +109,7 @@ def check_words(words: Sequence[str]) -> None:
 
 def options(command: Command, flags: list[str], others: list[str], in_shell: bool) -> dict[str, Any]:
     for param in params_of(command) if not in_shell else ():
-        if param.shell_only and any(flag.partition("=")[0] == param.name for flag in flags):
+        if param.needs and any(flag.partition("=")[0] == param.name for flag in flags):
             raise DiaError("E_USAGE", f"the dia tool does not take {param.name}", "Leave it out.")
     found = vars(parser_for(command, in_shell).parse_args([*flags, *(["--", *others] if others else [])]))
     for param in params_of(command):
@@ -119,4 +122,23 @@ def options(command: Command, flags: list[str], others: list[str], in_shell: boo
             found[keyword] = "--"
         else:
             found.setdefault(keyword, False if param.takes == "switch" else None)
+    return found
+
+
+def completed(command: Command, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Values from a program, checked as a command line's are, with the defaults filled in."""
+    found: dict[str, Any] = {}
+    for param in params_of(command):
+        value = given.get(keyword_of(param))
+        if param.takes == "switch":
+            found[keyword_of(param)] = bool(value)
+            continue
+        is_list = param.takes in ("many", "any")
+        words = [] if value is None else [value] if isinstance(value, str) else list(value)
+        check_words(words)
+        if not words and is_required(param):
+            raise DiaError("E_USAGE", f"{param.name} is required", f"See `dia {command.name} --help`.")
+        if param.choices and not set(words) <= set(param.choices):
+            raise DiaError("E_USAGE", f"{param.name} is one of {', '.join(param.choices)}")
+        found[keyword_of(param)] = words if is_list else words[0] if words else param.default
     return found

@@ -12,7 +12,7 @@ def may_mark(call: Call) -> bool:
     """A subagent leaves its parent's mail alone."""
     me = call.me["session_id"]
     is_subagent = call.who is not None and call.who.is_subagent
-    return not is_subagent and not (call.shell and activity.has_hidden_subagent(call.store, me))
+    return not is_subagent and not (call.may("machine") and activity.has_hidden_subagent(call.store, me))
 
 
 def shown(call: Call, messages: Sequence[Message], *, mark: bool) -> list[Message]:

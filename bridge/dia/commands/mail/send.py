@@ -1,6 +1,5 @@
 """`dia out` and `dia reply`."""
 
-import os
 import zlib
 from collections.abc import Sequence
 
@@ -13,7 +12,6 @@ from dia.core.mail import envelope, sending, threads
 from dia.core.mail.envelope import Draft, Message
 from dia.core.sessions import addresses, sessions
 from dia.core.sessions.sessions import Session
-from dia.core.store.store import BOM
 from dia.live import forecast
 from dia.live.forecast import Delivery
 
@@ -24,34 +22,13 @@ class Posted(Message):
     repeat: bool
 
 
-def _read_file(call: Call, path: str, most: int) -> bytes:
-    try:
-        with open(os.path.join(call.cwd, path), "rb") as file:
-            return file.read(most)
-    except OSError as error:
-        raise DiaError("E_BODY_FILE", f"cannot read {path}: {error.strerror}", "Check the path.") from None
-
-
-def _body(call: Call, text: str | None, body: str | None, body_file: str | None) -> str:
+def _body(text: str | None, body: str | None, body_file: str | None) -> str:
     given = [value for value in (text, body, body_file) if value is not None]
     if len(given) != 1:
         raise DiaError(
             "E_USAGE", "give the body once", "Use --body TEXT, --body-file PATH, or --body - for stdin."
         )
-    if body_file is None and given != ["-"]:
-        return given[0].removeprefix("\ufeff")
-    if call.shell is None:
-        raise DiaError("E_USAGE", "there is no stdin here", "Give the text itself to --body.")
-    most = envelope.BODY_LIMIT + len(BOM) + 1
-    data = call.shell.read_stdin(most) if given == ["-"] else _read_file(call, given[0], most)
-    if len(data) == most:
-        raise sending.body_too_large()
-    try:
-        return data.removeprefix(BOM).decode()
-    except UnicodeDecodeError as error:
-        raise DiaError(
-            "E_ENCODING", f"the body is not UTF-8 (byte {error.start})", "Save it as UTF-8."
-        ) from None
+    return given[0].removeprefix("\ufeff")
 
 
 def _refs(typed: Sequence[str]) -> dict[str, str]:
@@ -132,7 +109,7 @@ def out(
         times.parse_time("--wait", wait, store.now())
     draft = Draft(
         subject,
-        _body(call, text, body, body_file),
+        _body(text, body, body_file),
         kind,
         requires_reply=requires_reply or kind in ("question", "handoff") or (deadline, wait) != (None, None),
         deadline=None
@@ -156,7 +133,7 @@ def out(
         for each, outlook in zip(sent, outlooks, strict=True)
     ]
     if wait is not None:
-        from dia.commands.engine import table
+        from dia.commands.mail import table
         from dia.commands.mail.wait import answer_to
 
         return answer_to(call, posted[0]["id"], wait or table.DEFAULT_WAIT)
@@ -178,7 +155,7 @@ def reply(
 ) -> Output[Posted]:
     from dia.core.mail import handling
 
-    store, me, words = call.store, call.me, _body(call, text, body, body_file)
+    store, me, words = call.store, call.me, _body(text, body, body_file)
     asker = sessions.get_or_blank(store, threads.get(store, message_id)["from"]["session_id"])
     outlook = forecast.delivery(store, asker, wake=True)
     posted = _posted(call, handling.reply(store, me, message_id, words, needs_info=needs_info), outlook)

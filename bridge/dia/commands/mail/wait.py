@@ -2,12 +2,10 @@
 
 import math
 
-import orjson
-
-from dia.commands.engine import table
+from dia.commands.engine import runner
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
-from dia.commands.mail import reading
+from dia.commands.mail import reading, table
 from dia.commands.text import mail_text
 from dia.core.base import times
 from dia.core.mail import envelope, handling, mailbox, threads
@@ -18,8 +16,11 @@ from dia.live import offers, waiting
 
 def _wait(call: Call, until: float) -> waiting.Wait:
     handling.escalate_overdue(call.store)
+    if (longest := call.request.longest_wait) is not None:
+        until = min(until, call.store.now() + longest)
+    call.streams.begin_waiting()
     return waiting.Wait(
-        call.store, call.me["session_id"], until, lambda: call.program.watches, lambda: call.is_cancelled
+        call.store, call.me["session_id"], until, lambda: call.program.watches, call.streams.is_cancelled
     )
 
 
@@ -49,7 +50,6 @@ def wait(
 
 def watch(call: Call) -> Output[Message]:
     """Prints one message at a time, and marks none: it may be a person looking on."""
-    assert call.shell
     store, me = call.store, call.me["session_id"]
     known = {message["id"] for message in mailbox.inbox(store, me) if not envelope.is_new(message)}
     for _ in waiting.looks(_wait(call, math.inf), every=10):
@@ -57,8 +57,10 @@ def watch(call: Call) -> Output[Message]:
         for message in mailbox.inbox(store, me, present - known):
             whole = threads.whole(store, message)
             text = (
-                orjson.dumps(whole).decode() if call.as_json else mail_text.block(whole, store.now()) + "\n"
+                runner.json_text(whole)
+                if call.as_json
+                else runner.safe_text(mail_text.block(whole, store.now())) + "\n"
             )
-            call.shell.write(text)
+            call.streams.write(text)
         known = present
     raise AssertionError("it ends only with its process")

@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from dia.commands.engine.call import Call, Screen
+from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
 from dia.commands.sessions import who
 from dia.commands.sessions.who import Listed
@@ -79,9 +79,9 @@ def status(call: Call, *, everything: bool = False) -> Output[Status]:
     def render() -> str:
         from dia.commands.status import status_screen, status_sections
 
-        screen = call.shell.screen() if call.shell else Screen()
+        screen = call.streams.screen()
         return status_screen.draw(found, status_sections.of(call, found, me), screen, everything=everything)
 
     return Output(
-        found, render, next_steps=[" ".join(each["cure"]) for each in found["problems"]], is_styled=True
+        found, render, next_steps=[" ".join(each["cure"]) for each in found["problems"]], is_verbatim=True
     )

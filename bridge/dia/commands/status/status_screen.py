@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from dia.commands.engine.call import Screen
+from dia.commands.engine.request import Screen
 from dia.commands.status import status_sections
 from dia.commands.status.status import Status
 from dia.commands.status.status_sections import Section

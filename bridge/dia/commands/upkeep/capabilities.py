@@ -44,20 +44,16 @@ class Refusal(TypedDict):
     error: Failure
 
 
-def is_required(param: Param) -> bool:
-    return param.required if param.name.startswith("-") else param.takes in ("one", "many")
-
-
 def _parameter(command: Command, param: Param) -> Parameter:
     return Parameter(
         name=param.name,
         help=param.help,
         positional=not param.name.startswith("-"),
         takes=param.takes,
-        required=is_required(param),
+        required=parsing.is_required(param),
         choices=list(param.choices or ()),
         default=param.default,
-        in_tool=command.in_tool and not param.shell_only,
+        in_tool=command.in_tool and not param.needs,
     )
 
 
@@ -75,7 +71,7 @@ def _capability(command: Command) -> Capability:
 
 
 def capabilities(call: Call) -> Output[Capabilities]:
-    commands = runner.available(call)
+    commands = list(runner.available(call))
     found = Capabilities(
         version=__version__, commands=list(map(_capability, commands)), error_schema=schemas.document(Refusal)
     )

@@ -18,7 +18,7 @@ def _scope(call: Call) -> str | None:
 
 
 def _items(typed: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(item.strip() for each in typed for item in each.split(",") if item.strip()))
+    return list(dict.fromkeys(typed))
 
 
 def _paths(call: Call, typed: Sequence[str]) -> list[str]:

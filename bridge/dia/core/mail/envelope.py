@@ -103,6 +103,10 @@ def not_found(what: str, typed: str) -> DiaError:
     )
 
 
+def body_too_large() -> DiaError:
+    return DiaError("E_TOO_LARGE", "the body is over 256 KiB", "Put the text in a file, and send its path.")
+
+
 def split_id(typed: str) -> tuple[str, int]:
     """A message's id is its thread's id and its `seq`."""
     if not is_message_id(typed):

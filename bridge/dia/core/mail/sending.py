@@ -47,17 +47,13 @@ def check(draft: Draft) -> None:
     for kind, value in draft.refs.items():
         check_length(f"{kind} ref", value)
     if len(draft.body.encode()) > envelope.BODY_LIMIT:
-        raise body_too_large()
+        raise envelope.body_too_large()
 
 
 def check_count(recipients: int) -> None:
     if recipients > MOST_RECIPIENTS:
         message = f"that is {recipients} recipients; the limit is {MOST_RECIPIENTS}"
         raise DiaError("E_TOO_LARGE", message, "Send to fewer at a time.")
-
-
-def body_too_large() -> DiaError:
-    return DiaError("E_TOO_LARGE", "the body is over 256 KiB", "Put the text in a file, and send its path.")
 
 
 def recipient_of(session: Session) -> envelope.Recipient:

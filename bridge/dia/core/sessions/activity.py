@@ -14,6 +14,13 @@ from dia.core.store.store import Store
 
 class Activity(TypedDict):
     state: Literal["busy", "idle", "ended"]
+    # When it last changed between those, and when it last took a step.
+    since: float
+    step_at: float
+    # What only the person can clear, since when, and the tool or the kind of error.
+    needs: Literal["approval", "error"] | None
+    needs_since: float
+    needs_detail: str | None
     # The person pressed Esc.
     paused: bool
     # Until then a watcher is on its way, and counts as there.
@@ -41,6 +48,11 @@ class Activity(TypedDict):
 def _fresh() -> Activity:
     return {
         "state": "idle",
+        "since": 0,
+        "step_at": 0,
+        "needs": None,
+        "needs_since": 0,
+        "needs_detail": None,
         "paused": False,
         "expected_until": 0,
         "briefed": False,

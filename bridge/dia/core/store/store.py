@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import orjson
 
@@ -42,13 +42,39 @@ def decode(data: bytes, shape: type[T], where: str, schema: int = 1) -> T:
         raise damaged(where, str(error)) from None
 
 
+class Outside(NamedTuple):
+    """dia's own folders. A sandbox that may write the store still cannot write these."""
+
+    data: str
+    config: str
+    cache: str
+
+
 class Store(Files):
-    def __init__(self, root: str, clock: Callable[[], float] = time.time, patience: float = 10) -> None:
+    def __init__(
+        self,
+        root: str,
+        clock: Callable[[], float] = time.time,
+        patience: float = 10,
+        find_outside: Callable[[], Outside] | None = None,
+    ) -> None:
         super().__init__(root)
         self.now = clock
         # How many seconds to wait for a lock.
         self.patience = patience
+        self._find_outside = find_outside
         self.notes: list[str] = []
+
+    @property
+    def outside(self) -> Outside:
+        """A scratch store, which is given no such folders, has them beside it."""
+        if self._find_outside:
+            return self._find_outside()
+        return Outside(*(f"{self.root}-{name}" for name in Outside._fields))
+
+    def fresh(self, patience: float | None = None) -> "Store":
+        """The same store, for another command."""
+        return Store(self.root, self.now, self.patience if patience is None else patience, self._find_outside)
 
     def stamp(self) -> str:
         return times.stamp(self.now())

@@ -8,7 +8,7 @@ from dia.core.work import claims, ledger
 
 
 def damage(store: Store) -> list[str]:
-    store = Store(store.root, store.now, store.patience)
+    store = store.fresh()
     config.load(store)
     for folder in (layout.SESSIONS, layout.ENDED):
         store.load_all(folder, sessions.Session)

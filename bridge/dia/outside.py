@@ -1,0 +1,15 @@
+"""Where this user's folders are. Only the entry points ask: the command line and the Python API."""
+
+import os
+
+from dia.core.store.store import Outside
+
+
+def find() -> Outside:
+    # Hosts' services keep a stale environment, so the launcher names the folders.
+    named = [os.environ.get(f"DIA_{name.upper()}", "") for name in Outside._fields]
+    if all(named):
+        return Outside(*named)
+    import platformdirs
+
+    return Outside(*(getattr(platformdirs, f"user_{name}_dir")("dia") for name in Outside._fields))

@@ -1,0 +1,57 @@
+"""A command line as a request: this process's streams, identity and rights."""
+
+import os
+from collections.abc import Sequence
+
+from dia import outside
+from dia.commands.engine import runner
+from dia.commands.engine.model import Command, Right
+from dia.commands.engine.request import Program, Request, Response, Screen, Streams
+from dia.core.store.store import Store, root_from
+from dia_adapters import HOSTS
+from dia_cli import process
+
+
+class Terminal(Streams):
+    def read(self, most: int) -> bytes:
+        return process.read_stdin(most)
+
+    def write(self, text: str) -> None:
+        process.write(text)
+
+    def progress(self, text: str) -> None:
+        process.write(runner.safe_text(text), 2)
+
+    def screen(self) -> Screen:
+        if not os.isatty(1):
+            return Screen()
+        columns, rows = os.get_terminal_size(1)
+        has_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        return Screen(columns or 80, rows or 24, has_colour)
+
+    def respond(self, response: Response) -> None:
+        if response.error:
+            process.write(response.text, 2)
+            if response.is_json:
+                process.write(runner.json_text(response.value))
+        elif response.text:
+            process.write(response.text)
+
+
+def _more_commands() -> Sequence[Command]:
+    from dia_cli import table
+    from dia_cli.setup import table as setup_table
+
+    return (*table.COMMANDS, *setup_table.COMMANDS)
+
+
+def _rights() -> tuple[Right, ...]:
+    if process.is_agents_shell():
+        return ("machine",)
+    return ("machine", "oversight", "voice") if os.isatty(0) else ("machine", "oversight")
+
+
+def request(words: Sequence[str]) -> Request:
+    program = Program(_more_commands, {name: host.sandbox_cure for name, host in HOSTS.items()})
+    store = Store(root_from(os.environ), find_outside=outside.find)
+    return Request(program, store, process.cwd(), words, None, process.candidates(), _rights(), Terminal())
