@@ -45,10 +45,10 @@ class Machine:
         self.env = {"HOME": str(self.home), "PATH": str(self.bin), "XDG_DATA_HOME": str(self.home / "data")}
         self.data = self.home / "data/dia"
         self.places = Places(
-            config=self.home / ".config/dia",
-            cache=self.home / ".cache/dia",
             self.home,
             self.data,
+            self.home / ".config/dia",
+            self.home / ".cache/dia",
             self.home / ".dia",
             self.home / "log/dia.log",
             Path(sys.executable),
