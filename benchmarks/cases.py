@@ -1,10 +1,14 @@
 """One use of each agent command. A case sets the scene, runs the command, checks its work and tidies up.
 
 `run(*words, api=...)` is the timed part. It returns the output as an agent reads it.
+A module named `cases_SUBJECT` beside this one adds its cases with the same `case`.
 """
 
+import pkgutil
 import re
 from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.products import out
@@ -273,3 +277,8 @@ def capabilities(scene, run):
 def gc(scene, run):
     """A dry run, which leaves the history for the next sample."""
     assert "would" in run("gc", "--dry-run").lower()
+
+
+for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+    if module.name.startswith("cases_"):
+        import_module(f"benchmarks.{module.name}")

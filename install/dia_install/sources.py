@@ -2,10 +2,10 @@
 
 import os
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 
+from dia.core.base import git
 from dia.core.base.errors import DiaError
 from dia_adapters.setup.needs import Places
 from dia_install import bundles
@@ -15,11 +15,7 @@ from dia_install.plan import Plan
 
 GIT = "git+"
 GIT_SECONDS = 120
-# No hook or helper that a repository could name is run, and its files come out as they were committed.
-GIT_SETTINGS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.autocrlf=false")
-GIT_ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
-# Set inside a git hook, where they would point these commands at the user's own repository.
-OUTER_REPOSITORY = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"}
+PROTOCOLS = {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
 
 
 def is_git(source: str) -> bool:
@@ -71,25 +67,20 @@ def shown(text: str) -> str:
 
 
 def _git(places: Places, folder: str, *args: str, if_silent: str = "git failed") -> str:
-    env = {name: value for name, value in places.env.items() if name not in OUTER_REPOSITORY}
     try:
-        done = subprocess.run(
-            ["git", *GIT_SETTINGS, *args],
-            cwd=folder,
-            env=env | GIT_ENVIRONMENT,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=GIT_SECONDS,
+        # The files come out as they were committed.
+        as_committed = ("-c", "core.autocrlf=false")
+        done = git.run(
+            folder,
+            *as_committed,
+            *args,
+            allowed=range(256),
+            seconds=GIT_SECONDS,
+            env=PROTOCOLS,
+            base_env=places.env,
         )
-    except FileNotFoundError as error:
-        raise DiaError("E_SOURCE", "git is not on the PATH", "Install git, or give a folder.") from error
-    except subprocess.TimeoutExpired as error:
-        raise DiaError(
-            "E_SOURCE", f"git took over {GIT_SECONDS} s", "Clone it, and give the folder."
-        ) from error
-    if done.returncode:
-        reason = shown(done.stderr.strip().partition("\n")[0]) or if_silent
-        raise DiaError("E_SOURCE", reason, "Check the URL and --ref.")
-    return done.stdout.strip()
+    except DiaError as error:
+        raise DiaError("E_SOURCE", error.message, error.hint or "Clone it, and give the folder.") from None
+    if done.code:
+        raise DiaError("E_SOURCE", shown(done.reason) or if_silent, "Check the URL and --ref.")
+    return done.text

@@ -148,3 +148,5 @@ def test_staged_claims_warn_in_a_pre_commit_hook_and_the_commit_goes_through(pee
     assert commit("other.py") == ""
     assert commit("中 文.py").startswith("⚠ 中 文.py is claimed by manual:api")
     assert peers.git("rev-list", "--count", "HEAD").stdout == "3\n"
+    (root / "中 文.py").write_text("changed again, and never added")
+    assert peers.git("commit", "-am", "All").stderr.startswith("⚠ 中 文.py is claimed")

@@ -3,11 +3,21 @@
 import json
 import subprocess
 import sys
+from importlib import import_module
+from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
 
 from scripts import command_reference
+from tests.support import Machine
+
+# Each has `exercise(dia, machine)`, which runs its subject's commands through the audit on a new machine.
+# It may name those that print no JSON in `WITHOUT_JSON`.
+SUBJECTS = [
+    import_module(f"tests.doors.{path.stem}")
+    for path in sorted(Path(__file__).parent.glob("test_capabilities_*.py"))
+]
 
 
 def closed(schema):
@@ -38,8 +48,10 @@ class Audit:
         self.unchecked.discard(name)
         return value
 
-    def __call__(self, name, *words, session="a"):
-        done = self.machine.run(*name.split(), *words, "--json", env={"DIA_SESSION_ID": session}, input="")
+    def __call__(self, name, *words, session="a", cwd=None):
+        done = self.machine.run(
+            *name.split(), *words, "--json", env={"DIA_SESSION_ID": session}, input="", cwd=cwd
+        )
         return self.check(name, done.stdout)
 
 
@@ -118,16 +130,20 @@ def set_up(dia, machine):
     dia("collab disable", "--yes")
 
 
-def test_every_commands_json_fits_its_schema(machine):
+def test_every_commands_json_fits_its_schema(machine, tmp_path_factory):
     dia = Audit(machine)
     mail(dia, machine)
     work(dia)
     set_up(dia, machine)
     dia("demo")
     dia("capabilities")
+    for subject in SUBJECTS:
+        dia.machine = Machine(tmp_path_factory.mktemp("subject"))
+        subject.exercise(dia, dia.machine)
     assert dia.unchecked == set()
     without_json = {c["name"] for c in dia.published["commands"] if not c["result_schema"]}
-    assert without_json == {"board", "mcp", "serve", "completion"}
+    of_subjects = {name for subject in SUBJECTS for name in getattr(subject, "WITHOUT_JSON", ())}
+    assert without_json == {"board", "mcp", "serve", "completion"} | of_subjects
     refusal = json.loads(machine.run("show", "nothing", "--json").stdout)
     Draft202012Validator(closed(dia.published["error_schema"])).validate(refusal)
 

@@ -7,10 +7,10 @@ from typing import TypedDict
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
 from dia.commands.text import display
-from dia.core.base import times
-from dia.core.base.errors import DiaError
+from dia.core.base import git, times
+from dia.core.base.errors import DiaError, encodable
 from dia.core.base.text import one_line, plural
-from dia.core.sessions import presence, repo
+from dia.core.sessions import presence
 from dia.core.work import claims
 from dia.core.work.claims import Claim, Target
 from dia.live.framing import inline
@@ -65,11 +65,12 @@ def claim(
 
 
 def _staged(call: Call) -> list[Target]:
+    if not call.repo.in_git:
+        raise DiaError("E_GIT", "--staged needs a git repository", "Run it inside one.")
     arguments = ("diff", "--cached", "--name-only", "--no-renames", "-z")
-    names = repo.git(call.repo.root, *arguments, seconds=30) if call.repo.in_git else None
-    if names is None:
-        raise DiaError("E_GIT", "git could not list the staged files", "Run it inside a git repository.")
-    return [Target(name) for name in names.split("\0") if name]
+    # For `git commit -a` and `git commit PATH`, the hook is given an index of its own.
+    staged = git.run(call.repo.root, *arguments, inherit=["GIT_INDEX_FILE"])
+    return [Target(encodable(name)) for name in staged.fields]
 
 
 def listing(

@@ -6,6 +6,7 @@ import zlib
 from contextlib import suppress
 from typing import NamedTuple, TypedDict
 
+from dia.core.base import git
 from dia.core.base.errors import DiaError, encodable
 from dia.core.base.text import check_filled, check_length
 from dia.core.store import layout
@@ -28,17 +29,11 @@ class _Cached(TypedDict):
     scope: str
 
 
-def git(folder: str, *arguments: str, seconds: float = GIT_SECONDS) -> str | None:
-    import subprocess
-
-    try:
-        done = subprocess.run(
-            ["git", "-C", folder, *arguments], stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    # `git config` exits 1 when nothing matches.
-    return done.stdout.decode(errors="replace") if done.returncode in (0, 1) else None
+def _ask_git(folder: str, *arguments: str) -> str | None:
+    with suppress(DiaError):
+        # `git config` exits 1 when nothing matches.
+        return git.run(folder, *arguments, allowed=(0, 1), seconds=GIT_SECONDS).text
+    return None
 
 
 def _first_line(path: str) -> str:
@@ -72,7 +67,7 @@ def _scope(store: Store, common: str) -> str:
     cached = store.load_derived(layout.CACHE, key, _Cached)
     if cached and cached["changed"] == changed:
         return cached["scope"]
-    listing = git("/", "config", "--file", config, "--includes", "--get-regexp", r"^remote\..*\.url$")
+    listing = _ask_git("/", "config", "--file", config, "--includes", "--get-regexp", r"^remote\..*\.url$")
     if listing is None and cached:
         # git is missing or slow. A scope that changed for that would hide every claim.
         return cached["scope"]
@@ -89,7 +84,7 @@ def _scope(store: Store, common: str) -> str:
 
 def _branch(root: str, head: str) -> str | None:
     if head == "ref: refs/heads/.invalid":  # The refs are in a reftable, which only git reads.
-        return (git(root, "rev-parse", "--abbrev-ref", "HEAD") or "").strip() or None
+        return (_ask_git(root, "rev-parse", "--abbrev-ref", "HEAD") or "").strip() or None
     name = head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else head[:8]
     return encodable(name)
 
