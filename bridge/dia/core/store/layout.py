@@ -20,6 +20,7 @@ SENT = (*COLLAB, "sent")
 KEYS = (*COLLAB, "keys")
 DUE = (*COLLAB, "due")
 LEGACY = (*COLLAB, "legacy")
+FOLLOWS = (*COLLAB, "follows")
 
 EDITS = (*COLLAB, "edits")
 CACHE = (*COLLAB, "cache")

@@ -1,0 +1,68 @@
+"""Where notifications go. The addresses name URLs and hold secrets, so they lie outside the store."""
+
+import os
+import pwd
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypedDict
+
+from dia.core.store import locks
+from dia.core.store.store import Store
+
+DESKTOP = "desktop"
+FOLDER = ("notify",)
+
+
+class Settings(TypedDict):
+    enabled: bool
+    urls: list[str]
+
+
+def load(store: Store) -> Settings:
+    return Store(store.outside.config).load((), "notify", Settings) or {"enabled": True, "urls": []}
+
+
+@contextmanager
+def editing(store: Store) -> Iterator[Settings]:
+    with locks.held(records(store), FOLDER, "settings.lock"):
+        settings = load(store)
+        yield settings
+        Store(store.outside.config).save((), "notify", settings)
+
+
+def records(store: Store) -> Store:
+    """What has been told, and what failed, is below FOLDER in here."""
+    return Store(store.outside.data)
+
+
+def _is_accounts_home(store: Store) -> bool:
+    """False under a scratch HOME, as in tests and benchmarks, which must not reach the real desktop."""
+    try:
+        home = pwd.getpwuid(os.getuid()).pw_dir
+    except KeyError:
+        return False
+    return store.outside.data.startswith(os.path.join(home, "")) and os.path.expanduser("~") == home
+
+
+def desktop_environment(store: Store) -> dict[str, str] | None:
+    """What a desktop notifier needs beyond this process's environment, or None where there is no desktop."""
+    if store.outside.data.startswith(f"{store.root}-"):  # A scratch store, such as the demo's.
+        return None
+    if sys.platform == "darwin":
+        return {} if _is_accounts_home(store) else None
+    if any(os.environ.get(name) for name in ("DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY")):
+        return {}
+    # Some hosts empty the environment of what they start.
+    bus = f"/run/user/{os.getuid()}/bus"
+    if _is_accounts_home(store) and os.path.exists(bus):
+        return {"DBUS_SESSION_BUS_ADDRESS": f"unix:path={bus}"}
+    return None
+
+
+def channels(store: Store) -> list[str]:
+    """DESKTOP and the URLs, as far as they are in use."""
+    settings = load(store)
+    if not settings["enabled"]:
+        return []
+    return settings["urls"] if desktop_environment(store) is None else [DESKTOP, *settings["urls"]]
