@@ -60,9 +60,9 @@ def desktop_environment(store: Store) -> dict[str, str] | None:
     return None
 
 
-def channels(store: Store) -> list[str]:
+def channels(store: Store, *, even_if_off: bool = False) -> list[str]:
     """DESKTOP and the URLs, as far as they are in use."""
     settings = load(store)
-    if not settings["enabled"]:
+    if not (settings["enabled"] or even_if_off):
         return []
     return settings["urls"] if desktop_environment(store) is None else [DESKTOP, *settings["urls"]]

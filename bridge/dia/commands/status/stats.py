@@ -1,21 +1,13 @@
-"""`dia stats`: does mail get read and answered, and how soon? It reads all of history."""
+"""`dia stats`: does mail get read and answered, and how soon?"""
 
-import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
 from dia.commands.text import display
 from dia.core.base import times
 from dia.core.base.text import plural
-from dia.core.mail import mailbox
-from dia.core.mail.envelope import Message
-from dia.core.sessions import sessions
-from dia.core.store import layout
-from dia.core.store.store import Store
-
-BATCH = 1000
+from dia.search import history
 
 
 class Share(TypedDict):
@@ -43,66 +35,8 @@ def _share(count: int, of: int) -> Share:
     return Share(count=count, of=of, share=round(count / of, 4) if of else None)
 
 
-class _Timing(NamedTuple):
-    """Seconds from sending to each step. It is all that is kept of a message, as there may be millions."""
-
-    requires_reply: bool
-    delivered: float | None
-    acked: float | None
-    replied: float | None
-
-
-def _timing(message: Message) -> _Timing:
-    sent = times.instant(message["created_at"])
-    steps = (message["delivered_at"], message["acked_at"], message["replied_at"])
-    return _Timing(
-        message["requires_reply"], *(max(0, times.instant(at) - sent) if at else None for at in steps)
-    )
-
-
-def _stage(mail: Sequence[float | None]) -> Stage:
-    delays = sorted(delay for delay in mail if delay is not None)
-
-    def percentile(fraction: float) -> float | None:
-        return round(delays[math.ceil(fraction * len(delays)) - 1], 3) if delays else None
-
-    return {
-        **_share(len(delays), len(mail)),
-        "median_seconds": percentile(0.5),
-        "p90_seconds": percentile(0.9),
-    }
-
-
-def _in_batches(store: Store, folder: layout.Folder) -> Iterator[Message]:
-    keys = store.keys(folder)
-    for first in range(0, len(keys), BATCH):
-        yield from mailbox.read_folder(store, folder, keys[first : first + BATCH])
-
-
-def _mail_since(store: Store, start: float) -> list[_Timing]:
-    """dia's own notices are left out: no session sent them, and none can answer them."""
-    folders = [
-        (*top, owner) for top in (layout.INBOXES, layout.FINISHED) for owner in mailbox.owners(store, top)
-    ]
-    # By id, since a message that finishes meanwhile is met twice.
-    found = {
-        message["id"]: _timing(message)
-        for folder in folders
-        for message in _in_batches(store, folder)
-        if message["from"]["session_id"] != sessions.SYSTEM and times.instant(message["created_at"]) >= start
-    }
-    return list(found.values())
-
-
-def _readers(store: Store, start: float) -> Share:
-    def is_since(when: str | None) -> bool:
-        return when is not None and times.instant(when) >= start
-
-    known = [session for key in sessions.all_ids(store) if (session := sessions.get(store, key))]
-    active = [
-        session for session in known if is_since(session["last_seen"]) or is_since(session["last_read_at"])
-    ]
-    return _share(sum(is_since(session["last_read_at"]) for session in active), len(active))
+def _stage(delays: history.Delays, of: int) -> Stage:
+    return {**_share(delays.reached, of), "median_seconds": delays.median, "p90_seconds": delays.p90}
 
 
 def _delay(seconds: float | None) -> str:
@@ -130,13 +64,13 @@ def _render(found: Stats, now: float) -> str:
 def stats(call: Call, *, since: str = "7d") -> Output[Stats]:
     store = call.store
     start = times.parse_time("--since", since, store.now(), ago=True)
-    mail = _mail_since(store, start)
+    traffic = history.traffic(store, start)
     found = Stats(
         since=times.stamp(start),
-        sent=len(mail),
-        delivered=_stage([timing.delivered for timing in mail]),
-        acked=_stage([timing.acked for timing in mail]),
-        answered=_stage([timing.replied for timing in mail if timing.requires_reply]),
-        sessions_reading=_readers(store, start),
+        sent=traffic.sent,
+        delivered=_stage(traffic.delivered, traffic.sent),
+        acked=_stage(traffic.acked, traffic.sent),
+        answered=_stage(traffic.replied, traffic.wanting_reply),
+        sessions_reading=_share(traffic.reading_sessions, traffic.active_sessions),
     )
     return Output(found, lambda: _render(found, store.now()))
