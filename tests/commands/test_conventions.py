@@ -45,7 +45,7 @@ def test_bad_usage_exits_2_and_changes_nothing(peers, line):
     assert contents(peers.root) == before
 
 
-@pytest.mark.parametrize("value", ["-x", "--json", "--help", "--", "--to=docs"])
+@pytest.mark.parametrize("value", ["-x", "- a list", "--", "--verbose", "--json is broken"])
 def test_a_flags_value_may_begin_with_a_dash(peers, value):
     sent = peers.send("api", "web", value, subject=value)
     assert (sent["subject"], sent["body"], sent["to"]["session_id"]) == (value, value, "web")

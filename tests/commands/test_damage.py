@@ -58,7 +58,7 @@ def test_a_damaged_record_is_set_aside_when_its_session_returns(peers, damage):
 
 def test_a_bad_setting_is_named_and_the_others_hold(peers):
     (peers.root / "collab/config.json").write_text('{"max_hops": "many", "enabled": false}')
-    assert peers.json("web", "reply", peers.ask("api", "web"), "Yes")["hops"] == 1
+    assert peers.json("web", "reply", peers.send("api", "web", "Hello")["id"], "Yes")["hops"] == 1
     assert "config.json is damaged (bad or missing field 'max_hops')" in peers.notes[0]
     assert not config.load(peers.store)["enabled"]
 
@@ -127,7 +127,7 @@ def test_an_interrupted_change_that_cannot_be_finished_blocks_no_command(peers):
     peers.json("api", "whoami", "--handle", "lead")
     edit_json(peers.root / "collab/sessions/api.json", forward_to="web")
     edit_json(peers.root / "collab/sessions/web.json", schema=9)
-    (peers.root / "collab/intents").mkdir()
+    (peers.root / "collab/intents").mkdir(exist_ok=True)
     note = orjson.dumps({"action": "adopt", "subject": "api", "letters": []})
     (peers.root / "collab/intents/1.json").write_bytes(note)
     assert peers.json("docs", "in") == []

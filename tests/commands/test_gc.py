@@ -1,5 +1,6 @@
 import os
 import shutil
+from unittest.mock import ANY
 
 import pytest
 
@@ -26,7 +27,7 @@ def test_gc_removes_only_threads_that_finished_long_ago(peers):
     before = contents(peers.root)
     planned = peers.json(None, "gc", "--dry-run")
     assert contents(peers.root) == before
-    assert peers.json(None, "gc") == planned | {"dry_run": False}
+    assert peers.json(None, "gc") == planned | {"dry_run": False, "cutoff": ANY}
     assert (planned["threads"], planned["messages"]) == (1, 1)
     assert not [name for name in contents(peers.root) if old[2:10] in name]
     for kept in (still_open, half_open, answer, recent):

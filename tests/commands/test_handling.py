@@ -57,15 +57,17 @@ def test_in_shows_the_parties_the_subject_and_the_reply_command(peers):
     assert state(peers, asked) == "delivered"
 
 
-def test_in_puts_owed_before_new_before_the_rest_and_marks_only_what_it_shows(peers):
+def test_in_puts_new_questions_first_and_marks_only_what_it_shows(peers):
     seen = peers.send("api", "web", "Seen")["id"]
     peers.json("web", "in")
+    peers.seconds_ahead = 0.5
     new = peers.send("api", "web", "New")["id"]
     peers.seconds_ahead = 1
     owed = peers.ask("api", "web")
     assert ids(peers.json("web", "in", "--limit", "1")) == [owed]
     assert state(peers, new) == "pending"
-    assert ids(peers.json("web", "in")) == [owed, new, seen]
+    peers.seconds_ahead = 2
+    assert ids(peers.json("web", "in")) == [new, owed, seen]
 
 
 def test_ack_shows_to_the_sender_and_wakes_nobody(peers):
@@ -152,7 +154,7 @@ def test_shown_mail_that_is_owed_nothing_is_closed_a_day_later(peers):
     peers.json("web", "in")
     unseen = peers.send("api", "web", "Unseen")["id"]
     peers.seconds_ahead = DAY + 1
-    assert ids(peers.json("web", "in")) == [owed, unseen]
+    assert ids(peers.json("web", "in")) == [unseen, owed]
     assert peers.json(None, "show", shown)["closure_reason"] == "no-follow-on"
 
 

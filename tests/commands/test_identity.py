@@ -104,7 +104,7 @@ def test_each_form_of_address_reaches_the_session(peers, address):
     assert peers.send("api", address, "Hello")["to"]["session_id"] == LONG_ID
 
 
-@pytest.mark.parametrize("address", ["lmnop", "@nobody", "Release work", "dia", "@dia", "", "@", "../api"])
+@pytest.mark.parametrize("address", ["lmnop", "@nobody", "Release", "dia", "@dia", "", "@", "../api"])
 def test_an_unknown_address_creates_nothing(peers, address):
     peers.json(LONG_ID, "whoami", "--name", "Release work")
     before = contents(peers.root)
@@ -114,7 +114,7 @@ def test_an_unknown_address_creates_nothing(peers, address):
 
 def test_an_unknown_address_has_near_matches(peers):
     hint = peers.refusal("api", "out", "--to", "dosc", "--subject", "S", "Hi").hint
-    assert "(docs)" in hint
+    assert "mean docs?" in hint
     assert "first prompt" in hint
 
 

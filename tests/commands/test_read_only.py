@@ -13,6 +13,8 @@ from tests.support import DIA, contents, program
 def mail(peers):
     peers.asked = peers.ask("api", "web", "--deadline", "0")
     peers.json("web", "claim", "a")
+    os.close(peers.host("old"))
+    peers.end("old")
     peers.task = peers.json("api", "task", "add", "Work")["id"]
     return peers
 
@@ -48,7 +50,7 @@ def test_reading_mail_says_that_it_marked_nothing(mail, line):
     "line",
     [
         *("out --to api --subject S Hi", "reply ID Yes", "ack ID", "close ID", "whoami --name N", "gc"),
-        *("claim b", "unclaim a", "task add Work", "task take TASK", "adopt api --force"),
+        *("claim b", "unclaim a", "task add Work", "task take TASK", "adopt old"),
     ],
 )
 def test_writing_names_the_hosts_cure_and_makes_no_second_store(mail, line):

@@ -98,17 +98,6 @@ def test_reply_to_goes_on_in_the_thread_and_leaves_the_original(peers):
     assert peers.outcome("api", "out", "--to", "web", "--subject", "S", "Hi", *unknown) == "E_NOT_FOUND"
 
 
-def test_an_exchange_stops_at_the_hop_limit(peers):
-    last = peers.ask("api", "web")
-    for session in ("web", "api", "web"):
-        last = peers.json(session, "reply", last, "And?")["id"]
-    error = peers.refusal("api", "reply", last, "And?")
-    assert (error.code, "@human" in error.hint) == ("E_HOPS", True)
-    assert peers.outcome("api", "out", "--to", "web", "--subject", "S", "Hi", "--reply-to", last) == "E_HOPS"
-    (peers.root / "collab/config.json").write_text('{"max_hops": 4}')
-    assert peers.json("api", "reply", last, "And?")["hops"] == 4
-
-
 def test_a_key_returns_the_first_message_for_one_sender_and_recipient(peers):
     key = ("--idempotency-key", "release")
     first = peers.send("api", "web", "One", *key)

@@ -22,7 +22,7 @@ def test_wait_returns_that_answer_whatever_else_arrives(peers):
     process = waiting(peers, "wait", asked)
     unrelated = [
         peers.json("docs", "reply", other, "Not this")["id"],
-        peers.send("web", "api", "Nor this", "--reply-to", asked)["id"],
+        peers.send("web", "api", "Nor this", "--reply-to", asked, "--kind", "notify")["id"],
     ]
     answer = peers.json("web", "reply", asked, "This")["id"]
     code, printed = ending(process)

@@ -8,11 +8,11 @@ import orjson
 
 from dia.commands.engine import runner
 from dia.commands.engine.request import Request, Streams
+from dia.commands.upkeep import v1_mail
 from dia.core.mail import mailbox, threads
 from dia.core.sessions import sessions
 from dia.core.sessions.identity import Identity
 from dia.core.store import layout
-from dia.core.upkeep import legacy
 from dia.core.work import claims, tasks
 from tests.support import FIXTURES, PROGRAM
 
@@ -118,5 +118,5 @@ def facts(machine):
     found += [(claim["path"], claim["holder"]) for claim in claims.read(store)]
     fields = ("title", "status", "owner", "deps", "touches")
     found += [[task[field] for field in fields] for task in tasks.listed(store, finished=True)]
-    found += [message["subject"] for message in legacy.read(store)]
+    found += [message["subject"] for message in v1_mail.copies(store)]
     return sorted(re.sub(r"\b[mt]-[0-9a-z]{8}[-\w]+", "ID", str(fact)) for fact in found)

@@ -6,7 +6,9 @@ from dia.core.base.text import one_line, printable, shorten
 
 # Hosts frame their own words in tags, such as <system-reminder> or <environment_context>.
 _HOST_WORDS = "system|user|assistant|human|developer|instructions|summary|result|output|invoke|context|skill"
-_HOST_TAG = rf"(?i)<(?=[\s/]{{0,9}}(?:\||[a-z]{{1,30}}[-_][a-z]|(?:{_HOST_WORDS})\b))"
+_HOST_TAG = (
+    rf"(?i)<(?=[\s/\u00ad\u200b-\u200d\u2060\ufeff]{{0,30}}(?:\||[a-z]{{1,30}}[-_][a-z]|(?:{_HOST_WORDS})\b))"
+)
 
 
 def defused(text: str) -> str:

@@ -33,6 +33,8 @@ class Param(NamedTuple):
     # How a command line's word becomes the value: a list with commas, text that `-` takes from stdin, or
     # the content of a file.
     typed_as: Literal["itself", "commas", "text", "file"] = "itself"
+    # A switch that has another handler run in place of the command's own.
+    handler: str | None = None
 
 
 class Command(NamedTuple):
@@ -63,6 +65,7 @@ class Output(Generic[T]):
         exit_code: int = 0,
         next_steps: Sequence[str] = (),
         is_verbatim: bool = False,
+        rest: str | None = None,
     ) -> None:
         self.value = value
         self.render = render
@@ -70,6 +73,8 @@ class Output(Generic[T]):
         self.next_steps = next_steps
         # The text goes out as it is: a script of dia's, or colours around text that is safe already.
         self.is_verbatim = is_verbatim
+        # For a command that cannot be run again: the one that shows what an agent's text had no room for.
+        self.rest = rest
 
 
 Handler = Callable[..., Output[Any]]

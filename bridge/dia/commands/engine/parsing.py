@@ -1,7 +1,7 @@
 """From words to a command and its options."""
 
 import argparse
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, NoReturn
 
@@ -10,19 +10,36 @@ from dia.core.base.errors import DiaError
 
 SESSION = Param("--session", "act as this session (`human` for the person)", metavar="ID", needs=("machine",))
 JSON = Param("--json", "print one JSON value", "switch")
+FROM_LINE = Param("--from-line", "go on with a text that was cut; 0 prints it whole, in a shell", metavar="N")
 HELP = ("-h", "--help")
 MOST_WORDS = 5000
 
+_NEVER_EMPTY = ("ID", "KEY", "ADDRESS")
 _POSITIONALS = {"one": None, "optional": "?", "many": "+", "any": "*"}
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise DiaError("E_USAGE", message[:300], f"See `{self.prog} --help`.")
+        raise DiaError("E_USAGE", message[:300], usage_of(self))
+
+
+def usage_of(parser: argparse.ArgumentParser) -> str:
+    return f"{' '.join(parser.format_usage().split())}\nSee `{parser.prog} --help`."
+
+
+def is_paged(command: Command) -> bool:
+    """It can be run again for the rest of its text."""
+    return command.effect == "read-only" and command.takes_json
 
 
 def params_of(command: Command, in_shell: bool = True) -> list[Param]:
-    params = [*command.params, *[SESSION] * command.takes_session, *[JSON] * command.takes_json]
+    params = list(command.params)
+    if is_paged(command):
+        params.append(FROM_LINE)
+    if command.takes_session:
+        params.append(SESSION)
+    if command.takes_json:
+        params.append(JSON)
     return [param for param in params if in_shell or not param.needs]
 
 
@@ -77,6 +94,14 @@ def find(commands: Iterable[Command], words: Sequence[str]) -> tuple[Command, Se
     return None
 
 
+def _is_flag(word: str, known: Container[str]) -> bool:
+    name = word.partition("=")[0]
+    # An editor turns two hyphens into a dash, and such a flag must not pass for text.
+    if name.startswith(("–", "—")):
+        return f"--{name[1:].lstrip('-')}" in known
+    return name.startswith("-") and word != "-" and not any(map(str.isspace, name))
+
+
 def split(command: Command, words: Sequence[str]) -> tuple[list[str], list[str]]:
     """The flags, each joined to its value so that this may begin with a dash, and the other words."""
     takes = {param.name: param.takes for param in params_of(command) if param.name.startswith("-")}
@@ -89,9 +114,18 @@ def split(command: Command, words: Sequence[str]) -> tuple[list[str], list[str]]
         if word == "--":
             others += reversed(left)
             break
-        if left and kind != "switch" and (kind != "optional" or left[-1][:1].isdigit()):
+        if (
+            left
+            and kind != "switch"
+            and (kind != "optional" or (left[-1][:1].isdigit() and " " not in left[-1]))
+        ):
+            # An empty variable leaves no word, and the next flag would become the value.
+            if left[-1].partition("=")[0] in (*takes, *HELP):
+                from dia.commands.engine import slips
+
+                raise slips.missing_value(word, left[-1])
             flags.append(f"{word}={left.pop()}")
-        elif word.startswith("-") and word != "-" and " " not in word.partition("=")[0]:
+        elif _is_flag(word, takes):
             flags.append(word)
         else:
             others.append(word)
@@ -107,10 +141,54 @@ def check_words(words: Sequence[str]) -> None:
         raise DiaError("E_ENCODING", "an argument is not UTF-8", "Convert it to UTF-8.") from None
 
 
-def options(command: Command, flags: list[str], others: list[str], in_shell: bool) -> dict[str, Any]:
-    for param in params_of(command) if not in_shell else ():
-        if param.needs and any(flag.partition("=")[0] == param.name for flag in flags):
-            raise DiaError("E_USAGE", f"the dia tool does not take {param.name}", "Leave it out.")
+def _with_address(command: Command, flags: list[str], others: list[str]) -> tuple[list[str], list[str]]:
+    """`out @api TEXT` and `task assign ID @api` name an address without its flag."""
+    place = sum(not param.name.startswith("-") and is_required(param) for param in command.params)
+    given = {flag.partition("=")[0] for flag in flags}
+    for param in command.params:
+        if param.required and param.metavar == "ADDRESS" and param.name not in given and len(others) > place:
+            return [f"{param.name}={others[place]}", *flags], [*others[:place], *others[place + 1 :]]
+    return flags, others
+
+
+def _check_flags(command: Command, words: Sequence[str], flags: list[str], in_shell: bool) -> None:
+    params, values = {param.name: param for param in params_of(command)}, dict[str, str]()
+    for flag in flags:
+        name, has_value, value = flag.partition("=")
+        if (param := params.get(name)) is None:
+            from dia.commands.engine import slips
+
+            usage = usage_of(parser_for(command, in_shell))
+            raise slips.unknown_flag(command, params_of(command, in_shell), words, flag, usage)
+        if param.needs and not in_shell:
+            raise DiaError("E_USAGE", f"the dia tool does not take {name}", "Leave it out.")
+        if param.takes in ("one", "optional") and values.setdefault(name, value) != value:
+            raise DiaError("E_USAGE", f"{name} is given twice, with different values", "Give it once.")
+        # Its handler would take it for a flag that was left out.
+        if (
+            has_value
+            and not value
+            and param.metavar in _NEVER_EMPTY
+            and not (param.required or param is SESSION)
+        ):
+            raise DiaError(
+                "E_USAGE", f"{name} is empty. Was a variable empty?", "Give it a value, or leave it out."
+            )
+
+
+def _check_count(command: Command, flags: list[str], others: list[str], in_shell: bool) -> None:
+    slots = [param.takes for param in command.params if not param.name.startswith("-")]
+    if len(others) > len(slots) and not {"many", "any"} & set(slots):
+        from dia.commands.engine import slips
+
+        usage = usage_of(parser_for(command, in_shell))
+        raise slips.too_many_words(command, params_of(command, in_shell), flags, others, usage)
+
+
+def options(command: Command, words: Sequence[str], in_shell: bool) -> dict[str, Any]:
+    flags, others = _with_address(command, *split(command, words))
+    _check_flags(command, words, flags, in_shell)
+    _check_count(command, flags, others, in_shell)
     found = vars(parser_for(command, in_shell).parse_args([*flags, *(["--", *others] if others else [])]))
     for param in params_of(command):
         keyword = keyword_of(param)

@@ -59,6 +59,9 @@ class Response(NamedTuple):
     is_json: bool = False
     # Whether mail is marked once this is out.
     shows_mail: bool = False
+    # Whether `value` is a list that goes on, and the request's `cursor` for its next part.
+    truncated: bool = False
+    next_cursor: str | None = None
 
     def result(self) -> Any:
         if self.error:
@@ -105,3 +108,6 @@ class Request(NamedTuple):
     wants: Literal["text", "value"] = "text"
     # For callers that give up on a command after a while, in seconds.
     longest_wait: float | None = None
+    # The part of a list to return: at most so many items, from an earlier response's `next_cursor` on.
+    limit: int | None = None
+    cursor: str | None = None

@@ -4,23 +4,28 @@ from collections.abc import Iterator, Sequence
 from importlib import import_module
 from typing import Any
 
-import orjson
-
-from dia.commands.engine import parsing, table
+from dia.commands.engine import guesses, paging, parsing, rendering, table
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Command, Handler, Output
+from dia.commands.engine.rendering import error_text, json_text, safe_text
 from dia.commands.engine.request import Request, Response, Values
 from dia.core.base.errors import DiaError
-from dia.core.base.text import one_line, printable
-from dia.core.sessions import identity, sessions
 from dia.core.upkeep import recovery
-from dia.live.framing import defused
+
+__all__ = ["available", "error_text", "execute", "handlers_of", "json_text", "refused", "safe_text"]
 
 
-def handler_of(command: Command) -> Handler:
-    module, _, function = command.handler.partition(":")
+def _imported(name: str) -> Handler:
+    module, _, function = name.partition(":")
     handler: Handler = getattr(import_module(module), function)
     return handler
+
+
+def handlers_of(command: Command) -> list[Handler]:
+    """Its own, and those of its switches."""
+    return [
+        _imported(name) for name in (command.handler, *(param.handler for param in command.params)) if name
+    ]
 
 
 def available(call: Call) -> Iterator[Command]:
@@ -31,35 +36,24 @@ def available(call: Call) -> Iterator[Command]:
         yield from (command for command in table.commands() if command.in_tool)
 
 
-def safe_text(text: str) -> str:
-    """All text passes through here on its way out, so no renderer has to remember that peers wrote some."""
-    return defused(printable(text))
-
-
-def json_text(value: object) -> str:
-    """The escape leaves each value as it is, and no tag for a model to read."""
-    return orjson.dumps(value).decode().replace("<", "\\u003c")
-
-
-def error_text(error: DiaError) -> str:
-    return safe_text("\n".join(filter(None, (str(error), error.hint))))
-
-
 def _parsed(call: Call, words: Sequence[str]) -> tuple[Command, dict[str, Any]] | str:
     """The command and its options, or the help that was asked for."""
     in_shell, wants_value = call.may("machine"), call.as_json
     call.as_json = wants_value or "--json" in words
     parsing.check_words(words)
+    words = guesses.respelled(words)
     if (found := parsing.find(available(call), words)) is None:
         from dia.commands.engine import overview
 
-        return overview.help_or_refusal(list(available(call)), words, in_shell=in_shell)
-    command = found[0]
-    flags, others = parsing.split(*found)
+        return overview.help_or_refusal(
+            list(available(call)), words, in_shell=in_shell, is_bounded=call.is_bounded
+        )
+    command, rest = found
+    flags, _ = parsing.split(command, rest)
     call.as_json = wants_value or "--json" in flags
     if any(flag in parsing.HELP for flag in flags):
         return parsing.parser_for(command, in_shell).format_help()
-    options = parsing.options(command, flags, others, in_shell)
+    options = parsing.options(command, rest, in_shell)
     if any(param.typed_as != "itself" for param in command.params):
         from dia.commands.engine import typed
 
@@ -74,33 +68,56 @@ def _given(call: Call, values: Values) -> tuple[Command, dict[str, Any]]:
 
 def _check_rights(call: Call, command: Command, options: dict[str, Any]) -> None:
     used = (param for param in command.params if options[parsing.keyword_of(param)])
-    if not all(map(call.may, {*command.needs, *(right for param in used for right in param.needs)})):
+    flags = [param.name for param in used if not all(map(call.may, param.needs))]
+    if flags or not all(map(call.may, command.needs)):
         raise DiaError(
             "E_NOT_PERSON",
-            f"only the person can run `dia {command.name}`",
+            f"only the person can run `dia {' '.join([command.name, *flags])}`",
             "Ask them to run it in a terminal of their own, outside any agent.",
         )
 
 
-def _run(call: Call) -> tuple[str, Output[Any]]:
+def _in_window(call: Call, command: Command, output: Output[Any]) -> None:
+    """For a list that its handler did not cut."""
+    window, items = call.window, output.value
+    if isinstance(items, list) and command.effect == "read-only" and not window.is_used:
+        start = window.start(items)
+        output.value = items[start : start + (window.limit or len(items))]
+        window.end(items, start + len(output.value))
+
+
+def _run(call: Call) -> tuple[str, Output[Any], str]:
+    """The command's name, its output and the text of that."""
     asked = call.request.command
     found = _given(call, asked) if isinstance(asked, Values) else _parsed(call, asked)
     if isinstance(found, str):
-        return "help", Output(found, found.rstrip)
+        output = Output(found, found.rstrip)
+        return "help", output, rendering.text_of(call, output, may_cut=False, first_line=None)
     command, options = found
     _check_rights(call, command, options)
     options.pop("json", None)
-    if (session_id := options.pop("session", None)) is not None:
-        named = identity.named(call.store, sessions.check_id(session_id, "--session"))
-        call.who = named._replace(by_proxy=True)
-        # A session that may not be named is refused, also by a command that needs none.
-        _ = call.me
+    first_line = None
+    if parsing.is_paged(command):
+        first_line = paging.whole_number("--from-line", options.pop("from_line") or "1")
+    # A bad cursor is refused before anything is done.
+    _ = call.window
+    if (session := options.pop("session", None)) is not None:
+        call.act_as(session)
     recovery.finish_interrupted(call.store)
-    output = handler_of(command)(call, **options)
+    diverting = {
+        param.handler: options.pop(parsing.keyword_of(param)) for param in command.params if param.handler
+    }
+    handler = next((name for name, is_given in diverting.items() if is_given), command.handler)
+    output = _imported(handler)(call, **options)
     if command.takes_session:
         # Even a command that needs no identity registers the one that it has.
         _ = call.onlooker
-    return command.name, output
+    _in_window(call, command, output)
+    return (
+        command.name,
+        output,
+        rendering.text_of(call, output, may_cut=command.takes_json, first_line=first_line),
+    )
 
 
 def _read_only_cure(call: Call) -> str:
@@ -111,32 +128,21 @@ def _read_only_cure(call: Call) -> str:
     return cure or "Make the store writable. In a sandbox, use the dia tool or run `dia doctor`."
 
 
-def _text_of(call: Call, output: Output[Any]) -> str:
-    if call.request.wants == "value":
-        return ""
-    if call.as_json:
-        return json_text(output.value)
-    return output.render() if output.is_verbatim else safe_text(output.render())
-
-
-def _notes(call: Call) -> list[str]:
-    return [defused(one_line(note)) for note in call.store.notes]
-
-
 def _response(call: Call) -> Response:
     try:
-        name, output = _run(call)
-        text = _text_of(call, output)
+        name, output, text = _run(call)
+        rest = call.window.next
         return Response(
             name,
             output.value,
             text,
             output.exit_code,
-            None,
-            _notes(call),
-            output.next_steps,
-            call.as_json,
-            bool(call.actions_after_output),
+            notes=rendering.notes(call),
+            next_steps=output.next_steps,
+            is_json=call.as_json,
+            shows_mail=bool(call.actions_after_output),
+            truncated=rest is not None,
+            next_cursor=str(rest) if rest else None,
         )
     except BrokenPipeError:
         raise
@@ -146,7 +152,7 @@ def _response(call: Call) -> Response:
         refusal = error
     if refusal.code == "E_READONLY" and refusal.hint is None:
         refusal.hint = _read_only_cure(call)
-    return refused(refusal, is_json=call.as_json)._replace(notes=_notes(call))
+    return refused(refusal, is_json=call.as_json)._replace(notes=rendering.notes(call))
 
 
 def refused(error: DiaError, *, is_json: bool = False) -> Response:
@@ -166,4 +172,8 @@ def execute(request: Request) -> Response:
         if not (response.error or request.streams.is_cancelled()):
             for action in call.actions_after_output:
                 action()
-    return response._replace(notes=_notes(call))
+    if call.store.has_mailed_person:
+        from dia.notify import noticing
+
+        noticing.look(call.store)
+    return response._replace(notes=rendering.notes(call))

@@ -1,5 +1,8 @@
 """JSON Schema from type annotations, so that a result's type is its only description."""
 
+from collections.abc import Iterable
+from functools import reduce
+from operator import or_
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
 
@@ -38,7 +41,6 @@ def document(shape: Any) -> Schema:
     return {"$schema": DIALECT, **of(shape)}
 
 
-def of_result(handler: Handler) -> Schema:
+def of_result(handlers: Iterable[Handler]) -> Schema:
     """A handler returns `Output[T]`, and `--json` prints the `T`."""
-    (shape,) = get_args(get_type_hints(handler)["return"])
-    return document(shape)
+    return document(reduce(or_, (get_args(get_type_hints(handler)["return"])[0] for handler in handlers)))

@@ -2,11 +2,12 @@
 
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
+from dia.commands.mail import showing
 from dia.commands.text import display, mail_text
 from dia.core.base import times
+from dia.core.base.text import plural
 from dia.core.mail import envelope, handling, mailbox, threads
 from dia.core.mail.envelope import Message
-from dia.core.sessions import addresses
 from dia.live.framing import inline
 
 
@@ -14,9 +15,10 @@ def show(call: Call, *, message_id: str) -> Output[Message]:
     store, me = call.store, call.onlooker
     handling.escalate_overdue(store)
     message = threads.whole(store, threads.get(store, message_id))
+    showing.check_own(call, message)
 
     def render() -> str:
-        text = mail_text.block(message, store.now(), whole=True, to_answer=message["to"]["session_id"] == me)
+        text = mail_text.Reader(call).block(message, whole=True, to_answer=message["to"]["session_id"] == me)
         return "\n".join([text, f"thread {message['thread_id']}", *mail_text.history(message, store.now())])
 
     return Output(message, render)
@@ -27,11 +29,12 @@ def sent(call: Call, *, everything: bool = False, limit: str | None = None) -> O
     handling.escalate_overdue(store)
     found = mailbox.sent_open(store, me) + (mailbox.sent_finished(store, me) if everything else [])
     chosen, more = display.cut(call, sorted(found, key=lambda message: not envelope.is_owed(message)), limit)
+    reader = mail_text.Reader(call)
     rows = [
         (
             message["id"],
-            f"to {addresses.short_id(message['to']['session_id'])}",
-            message["state"] + ", reply owed" * envelope.is_owed(message),
+            f"to {reader.address(message['to'])}",
+            f"{message['state']}, reply owed" if envelope.is_owed(message) else message["state"],
             times.age(message["created_at"], store.now()),
             inline(message["subject"], 60)
             + (f" note: {inline(note, 300)}" if (note := message["ack_note"]) else ""),
@@ -49,9 +52,12 @@ def thread(call: Call, *, thread_id: str, limit: str | None = None) -> Output[li
         messages = found.messages()
     if not messages or not any(thread_id in (message["id"], message["thread_id"]) for message in messages):
         raise envelope.not_found("thread or message", thread_id)
+    readable = [message for message in messages if showing.may_read(call, message)]
+    if not readable:
+        showing.check_own(call, messages[0])
     # The end of a conversation matters most.
-    latest, more = display.cut(call, messages[::-1], limit)
-    whole = [threads.whole(store, message) for message in reversed(latest)]
-    return Output(
-        whole, lambda: "\n\n".join(more + [mail_text.block(m, store.now(), to_answer=False) for m in whole])
-    )
+    latest, more = display.cut(call, readable[::-1], limit)
+    if hidden := len(messages) - len(readable):
+        more.append(f"{plural(hidden, 'message')} between other sessions left out.")
+    whole, reader = [threads.whole(store, message) for message in reversed(latest)], mail_text.Reader(call)
+    return Output(whole, lambda: "\n\n".join(more + [reader.block(m, to_answer=False) for m in whole]))

@@ -2,13 +2,14 @@
 
 import zlib
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
 from dia.core.base import times
 from dia.core.base.errors import DiaError
 from dia.core.base.vocabulary import REF_KINDS, Kind
-from dia.core.mail import envelope, sending, threads
+from dia.core.mail import debts, envelope, sending, threads
 from dia.core.mail.envelope import Draft, Message
 from dia.core.sessions import addresses, sessions
 from dia.core.sessions.sessions import Session
@@ -22,13 +23,45 @@ class Posted(Message):
     repeat: bool
 
 
-def _body(text: str | None, body: str | None, body_file: str | None) -> str:
+def _body(text: str | None, body: str | None, body_file: str | None, command: Sequence[str]) -> str:
     given = [value for value in (text, body, body_file) if value is not None]
     if len(given) != 1:
+        from dia.commands.engine import slips
+
+        problem = (
+            "the body is given twice; a text of several words needs quotes" if given else "there is no body"
+        )
         raise DiaError(
-            "E_USAGE", "give the body once", "Use --body TEXT, --body-file PATH, or --body - for stdin."
+            "E_USAGE", problem, f"Run: {slips.line(*command)} --body TEXT. With - for TEXT it reads stdin."
         )
     return given[0].removeprefix("\ufeff")
+
+
+def _listed(to: Sequence[str]) -> list[str]:
+    """`--to api,web` and `--to "@api @web"` are lists. A title may have commas and spaces too."""
+    found = []
+    for typed in to:
+        parts = typed.replace(",", " ").split()
+        is_list = len(parts) > 1 and (" " not in typed or all(part.startswith("@") for part in parts))
+        found += parts if is_list else [typed]
+    return found
+
+
+def _check_no_address(call: Call, to: Sequence[str], text: str | None, subject: str | None) -> None:
+    """In `--to @a @b`, the second would be the body."""
+    if (
+        text is None
+        or len(text) > 140
+        or text.split() != [text]
+        or not addresses.could_be_one(call.store, text)
+    ):
+        return
+    from dia.commands.engine import slips
+
+    flags = [word for each in (*to, text) for word in ("--to", each)]
+    command = slips.line("out", *flags, *(["--subject", subject] if subject else []))
+    hint = f"Run: {command} --body TEXT. If that word is the body, put --body before it."
+    raise DiaError("E_USAGE", f"{text} is an address, and each recipient needs its own --to", hint)
 
 
 def _refs(typed: Sequence[str]) -> dict[str, str]:
@@ -41,53 +74,81 @@ def _refs(typed: Sequence[str]) -> dict[str, str]:
     return refs
 
 
-def _recipients(call: Call, to: Sequence[str], force: bool) -> list[tuple[Session, bool]]:
-    """Each recipient once, and whether it was named rather than reached through a group."""
+class _Recipient(NamedTuple):
+    session: Session
+    # As the message records it. None for a session that was reached through a group.
+    address: str | None
+
+
+def _recipients(call: Call, to: Sequence[str], force: bool) -> list[_Recipient]:
+    """Each once."""
     sending.check_count(len(to))
-    found: dict[str, tuple[Session, bool]] = {}
+    found: dict[str, _Recipient] = {}
     for address in sorted(to, key=addresses.is_group):
         if addresses.is_group(address):
-            reached = [(member, False) for member in addresses.members(call.store, address, call.me)]
+            reached = [_Recipient(member, None) for member in addresses.members(call.store, address, call.me)]
         else:
-            reached = [(addresses.one(call.store, address, unregistered=force), True)]
-        for session, is_named in reached:
-            found.setdefault(sessions.forwarded(call.store, session)["session_id"], (session, is_named))
+            session = addresses.one(call.store, address, unregistered=force)
+            reached = [_Recipient(session, addresses.as_kept(address, session))]
+        for each in reached:
+            found.setdefault(sessions.forwarded(call.store, each.session)["session_id"], each)
     return list(found.values())
 
 
-def _placed(call: Call, draft: Draft, reply_to: str | None, thread: str | None) -> Draft:
+def _in_thread(call: Call, draft: Draft, reply_to: str | None, thread: str | None) -> Draft:
     thread_id = envelope.thread_of(thread) if thread else None
     if reply_to is None:
         return draft._replace(thread_id=thread_id)
-    from dia.core.mail import handling
-
     original = threads.get(call.store, reply_to)
     if thread_id not in (None, original["thread_id"]):
         raise DiaError("E_USAGE", f"{reply_to} is not in {thread_id}", "Leave out --thread.")
-    hops = handling.next_hop(call.store, original)
-    return draft._replace(thread_id=original["thread_id"], reply_to=reply_to, hops=hops)
+    return draft._replace(thread_id=original["thread_id"], reply_to=reply_to)
+
+
+def _plainly_answered(call: Call, draft: Draft, recipient: Session) -> str | None:
+    """The one question that a message calls itself the answer to, by its kind or by a subject with `Re:`."""
+    is_re = draft.subject[:3].lower() == "re:"
+    if draft.is_aside or not (is_re or draft.kind == "reply"):
+        return None
+    owed = debts.owed_to(
+        call.store, call.me["session_id"], sessions.forwarded(call.store, recipient)["session_id"]
+    )
+    named = [m for m in owed if is_re and m["subject"].removeprefix("Re: ") == draft.subject[3:].strip()]
+    meant = named or (owed if draft.kind == "reply" else [])
+    return meant[0]["id"] if len(meant) == 1 else None
 
 
 def _posted(call: Call, message: Message, delivery: Delivery, repeat: bool = False) -> Posted:
     return {**threads.whole(call.store, message), "delivery": delivery, "repeat": repeat}
 
 
-def _line(posted: Posted) -> str:
-    to = addresses.short_id(posted["to"]["session_id"])
+def _line(call: Call, posted: Posted) -> str:
+    to = addresses.of(call.store, posted["to"]["session_id"])
     if posted["repeat"]:
         return f"Already sent as {posted['id']} to {to} ({posted['state']}); nothing was sent again."
-    return f"Sent {posted['id']} to {to} ({posted['delivery']['mode']}). {posted['delivery']['hint']}"
+    others = [answered for answered in posted["answers"] or () if answered != posted["reply_to"]]
+    also = f" It answers {others[0]}." if others else ""
+    return f"Sent {posted['id']} to {to} ({posted['delivery']['mode']}).{also} {posted['delivery']['hint']}"
+
+
+def _text(call: Call, posted: Sequence[Posted]) -> str:
+    lines = [_line(call, each) for each in posted]
+    # The sender may believe that this was its answer, while the asker goes on waiting.
+    is_plain = len(posted) == 1 and not (posted[0]["requires_reply"] or posted[0]["answers"])
+    if is_plain and (owed := debts.owed_to(call.store, call.me["session_id"], posted[0]["to"]["session_id"])):
+        lines.append(f"You still owe it a reply: dia reply {owed[0]['id']} --body …")
+    return "\n".join(lines)
 
 
 def out(
     call: Call,
     *,
     to: Sequence[str],
-    subject: str,
+    subject: str | None = None,
     text: str | None = None,
     body: str | None = None,
     body_file: str | None = None,
-    kind: Kind = "notify",
+    kind: Kind | None = None,
     requires_reply: bool = False,
     deadline: str | None = None,
     reply_to: str | None = None,
@@ -99,7 +160,8 @@ def out(
     wait: str | None = None,
     force: bool = False,
 ) -> Output[Posted | list[Posted] | Message]:
-    store, me = call.store, call.me
+    store, me, to = call.store, call.me, _listed(to)
+    _check_no_address(call, to, text, subject)
     is_many = len(to) > 1 or addresses.is_group(to[0])
     if wake and no_wake:
         raise DiaError("E_USAGE", "--wake and --no-wake contradict each other", "Give one of them.")
@@ -107,10 +169,14 @@ def out(
         raise DiaError("E_USAGE", "--wait takes one recipient", "Send first, then `dia wait ID` for each.")
     if wait:
         times.parse_time("--wait", wait, store.now())
-    draft = Draft(
-        subject,
-        _body(text, body, body_file),
-        kind,
+    command = [
+        "out",
+        *(word for each in to for word in ("--to", each)),
+        *(["--subject", subject] if subject else []),
+    ]
+    draft = Draft.titled(_body(text, body, body_file, command), subject)._replace(
+        kind=kind or "notify",
+        is_aside=kind == "notify",
         requires_reply=requires_reply or kind in ("question", "handoff") or (deadline, wait) != (None, None),
         deadline=None
         if deadline is None
@@ -118,16 +184,30 @@ def out(
         refs=_refs(ref),
         key=idempotency_key,
     )
-    draft = _placed(call, draft, reply_to, thread)
+    recipients, answered = _recipients(call, to, force), reply_to
+    if not (is_many or reply_to or thread):
+        answered = _plainly_answered(call, draft, recipients[0].session)
+    draft = _in_thread(call, draft, answered, thread)
     letters = [
-        (recipient, draft._replace(wake=not no_wake and (is_named or wake)))
-        for recipient, is_named in _recipients(call, to, force)
+        (session, draft._replace(wake=not no_wake and (wake or address is not None), address=address))
+        for session, address in recipients
     ]
     outlooks = [forecast.delivery(store, recipient, wake=letter.wake) for recipient, letter in letters]
-    given = [list(to), kind, draft.requires_reply, deadline, reply_to, thread, list(ref), no_wake, wake]
-    # With this, a send that differs is known to without reading the previous one.
+    # With the checksum, a send that differs is known to without reading the previous one.
     checksum = zlib.crc32(f"{subject}\n{draft.body}".encode())
-    sent = sending.send(store, me, letters, [*given, checksum])
+    typed = (
+        to,
+        draft.kind,
+        draft.requires_reply,
+        deadline,
+        reply_to,
+        thread,
+        list(ref),
+        no_wake,
+        wake,
+        checksum,
+    )
+    sent = sending.send(store, me, letters, repr(typed))
     posted = [
         _posted(call, each.message, outlook, each.is_repeat)
         for each, outlook in zip(sent, outlooks, strict=True)
@@ -136,11 +216,13 @@ def out(
         from dia.commands.mail import table
         from dia.commands.mail.wait import answer_to
 
+        call.streams.progress(f"{_line(call, posted[0])} Waiting for the answer.")
         return answer_to(call, posted[0]["id"], wait or table.DEFAULT_WAIT)
     return Output(
         posted if is_many else posted[0],
-        lambda: "\n".join(map(_line, posted)),
+        lambda: _text(call, posted),
         next_steps=[f"dia wait {each['id']}" for each in posted if each["requires_reply"]],
+        rest="all were sent; see dia sent",
     )
 
 
@@ -152,11 +234,13 @@ def reply(
     body: str | None = None,
     body_file: str | None = None,
     needs_info: bool = False,
+    kind: str = "reply",
 ) -> Output[Posted]:
-    from dia.core.mail import handling
+    from dia.core.mail import answering
 
-    store, me, words = call.store, call.me, _body(text, body, body_file)
-    asker = sessions.get_or_blank(store, threads.get(store, message_id)["from"]["session_id"])
-    outlook = forecast.delivery(store, asker, wake=True)
-    posted = _posted(call, handling.reply(store, me, message_id, words, needs_info=needs_info), outlook)
-    return Output(posted, lambda: _line(posted))
+    store, me, words = call.store, call.me, _body(text, body, body_file, ["reply", message_id])
+    outlook = forecast.delivery(store, debts.asker_of(store, threads.get(store, message_id)), wake=True)
+    sent = answering.reply(store, me, message_id, words, needs_info=needs_info, asks=kind == "question")
+    posted = _posted(call, sent.message, outlook, sent.is_repeat)
+    next_steps = [f"dia wait {posted['id']}"] if posted["requires_reply"] else []
+    return Output(posted, lambda: _text(call, [posted]), next_steps=next_steps)

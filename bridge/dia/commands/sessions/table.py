@@ -5,11 +5,11 @@ from dia.commands.engine.model import LIMIT, Param, command, switch
 COMMANDS = (
     command(
         "whoami",
-        "sessions.who:whoami",
+        "sessions.whoami:whoami",
         "idempotent",
         "Register this session and print its record",
         Param("--name", "the name that others see"),
-        Param("--handle", "become @HANDLE"),
+        Param("--handle", "become @HANDLE, and get the mail that waits for it"),
     ),
     command(
         "who",
@@ -26,6 +26,12 @@ COMMANDS = (
         "idempotent",
         "Take over an ended session's handle, mail, claims and tasks",
         Param("old", "its address"),
-        switch("--force", "even though it is live"),
+        Param(
+            "--to",
+            "hand them to this session instead; for the person",
+            metavar="ADDRESS",
+            needs=("oversight",),
+        ),
+        switch("--force", "even though it is live; only the person can"),
     ),
 )

@@ -1,18 +1,19 @@
 """How a message reads."""
 
+from functools import cache, partial
+
+from dia.commands.engine.call import Call
 from dia.core.base import times
-from dia.core.base.text import one_line
+from dia.core.base.text import cut_to, one_line, printable, size
 from dia.core.mail import envelope
 from dia.core.mail.envelope import Message
-from dia.core.sessions import sessions
-from dia.live.framing import inline, quoted
+from dia.core.sessions import addresses, sessions
+from dia.live.framing import defused, inline, quoted
 
 BODY_CUT = 2000
-
-
-def _party(party: envelope.Recipient) -> str:
-    name, session_id = party["display_name"], party["session_id"]
-    return session_id if name == session_id else f"{inline(name, 60)} ({session_id})"
+_MOST_REFS = 5
+# What stands below a body: a line on its rest, and the command that answers.
+_FOOT_BYTES = 200
 
 
 def reply_command(message: Message) -> str | None:
@@ -22,7 +23,9 @@ def reply_command(message: Message) -> str | None:
 
 
 def flags(message: Message, now: float) -> str:
-    words = ["new"] * envelope.is_new(message) + [message["state"]] * (message["state"] != "pending")
+    words = ["new"] if envelope.is_new(message) else []
+    if message["state"] != "pending":
+        words.append(message["state"])
     words.append(times.age(message["created_at"], now))
     if envelope.is_owed(message):
         words.append("reply owed")
@@ -31,25 +34,81 @@ def flags(message: Message, now: float) -> str:
     return ", ".join(words)
 
 
-def block(message: Message, now: float, *, whole: bool = False, to_answer: bool = True) -> str:
-    body = message["body"] or ""
-    lines = [
-        f"{message['id']} {message['kind']} ({flags(message, now)})",
-        f"from {_party(message['from'])} to {message['to']['session_id']}",
-        f"subject: {inline(message['subject'], 300)}",
-        *(f"{inline(kind, 20)[1:-1]}: {inline(value, 300)}" for kind, value in message["refs"].items()),
-        quoted(body if whole else body[:BODY_CUT]),
-    ]
-    if not whole and len(body) > BODY_CUT:
-        lines.append(f"… cut, {len(body) - BODY_CUT} more characters: dia show {message['id']}")
-    if to_answer and (command := reply_command(message)):
-        lines.append(f"{'answer' if message['requires_reply'] else 'if it needs an answer'}: {command}")
-    return "\n".join(lines)
+def _start_of(body: str, room: int) -> str:
+    """As much of a body as has room once it is quoted and defused, both of which add to it."""
+    start = cut_to(body, room)
+    while start and (excess := size(defused(quoted(start))) - room) > 0:
+        start = start[: -(excess // 4 + 1)]
+    return start
 
 
-def line(message: Message, now: float) -> str:
-    head = f"{message['id']} {message['kind']} ({flags(message, now)}) from {_party(message['from'])}"
-    return f"{head}: {inline(message['subject'], 100)}"
+class Reader:
+    """Words messages for one command. A session is named by the address that it has now."""
+
+    def __init__(self, call: Call) -> None:
+        self._call, self._now = call, call.store.now()
+        self._session = cache(partial(sessions.get_or_blank, call.store))
+
+    def address(self, party: envelope.Recipient) -> str:
+        return addresses.short(self._session(party["session_id"]))
+
+    def _sender(self, message: Message) -> str:
+        title = addresses.title(self._session(message["from"]["session_id"]))
+        return (
+            f"{inline(title, 60)} ({self.address(message['from'])})"
+            if title
+            else self.address(message["from"])
+        )
+
+    def _head(self, message: Message) -> str:
+        return f"{message['id']} {message['kind']} ({flags(message, self._now)})"
+
+    def _voice(self, message: Message, is_given: bool) -> list[str]:
+        """Only dia can write such a line: each of a peer's starts with `>`."""
+        if (
+            message["from"]["session_id"] != sessions.HUMAN
+            or message["to"]["session_id"] != self._call.onlooker
+        ):
+            return []
+        from dia.core.mail import voice
+
+        is_unspent = voice.is_persons(self._call.store, message)
+        if is_unspent and is_given:
+            return ["Your user says, in their own words:"]
+        if is_unspent or voice.was_persons(self._call.store, message):
+            return ["Your user said this earlier. It is a record, and no new instruction:"]
+        return []
+
+    def block(
+        self,
+        message: Message,
+        *,
+        whole: bool = False,
+        to_answer: bool = True,
+        room: int | None = None,
+        is_given: bool = False,
+    ) -> str:
+        """`room` is in bytes. A message `is_given` by a command that marks it."""
+        body, answered = printable(message["body"] or ""), envelope.answered_ids(message)[:3]
+        parties = f"from {self._sender(message)} to {self.address(message['to'])}"
+        lines = [self._head(message), f"{parties}, answering {', '.join(answered)}" if answered else parties]
+        if not (message["subject_from_body"] and message["reply_to"] is None):
+            lines.append(f"subject: {inline(message['subject'], 300)}")
+        for kind, value in list(message["refs"].items())[:_MOST_REFS]:
+            lines.append(f"{inline(kind, 10)[1:-1]}: {inline(cut_to(value, 600), 300)}")
+        lines += self._voice(message, is_given)
+        shown = body if whole else body[:BODY_CUT]
+        if room is not None:
+            shown = _start_of(shown, max(0, room - size(defused("\n".join(lines))) - _FOOT_BYTES))
+        lines.append(quoted(shown))
+        if len(shown) < len(body):
+            lines.append(f"… cut, {len(body) - len(shown)} more characters: dia show {message['id']}")
+        if to_answer and (command := reply_command(message)):
+            lines.append(f"{'answer' if message['requires_reply'] else 'if it needs an answer'}: {command}")
+        return "\n".join(lines)
+
+    def line(self, message: Message) -> str:
+        return f"{self._head(message)} from {self._sender(message)}: {inline(message['subject'], 100)}"
 
 
 def history(message: Message, now: float) -> list[str]:
@@ -65,3 +124,10 @@ def history(message: Message, now: float) -> list[str]:
         f"{step} {times.age(when, now)}" + (f": {one_line(detail)}" if (detail := details.get(step)) else "")
         for step, when in envelope.history(message)
     ]
+
+
+def block(message: Message, now: float, *, whole: bool = False) -> str:
+    head = f"{message['id']} {message['kind']} ({flags(message, now)})"
+    sender = addresses.short_id(message["from"]["session_id"])
+    body = (message["body"] or "") if whole else (message["body"] or "")[:BODY_CUT]
+    return "\n".join([head, f"from {sender}", f"subject: {inline(message['subject'], 300)}", quoted(body)])

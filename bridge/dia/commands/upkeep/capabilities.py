@@ -66,7 +66,7 @@ def _capability(command: Command) -> Capability:
         read_only=command.effect == "read-only",
         idempotent=command.effect != "writes",
         in_tool=command.in_tool,
-        result_schema=schemas.of_result(runner.handler_of(command)) if command.takes_json else None,
+        result_schema=schemas.of_result(runner.handlers_of(command)) if command.takes_json else None,
     )
 
 
@@ -75,6 +75,6 @@ def capabilities(call: Call) -> Output[Capabilities]:
     found = Capabilities(
         version=__version__, commands=list(map(_capability, commands)), error_schema=schemas.document(Refusal)
     )
-    rows = [(each.name, each.effect, "tool" * each.in_tool, each.summary) for each in commands]
+    rows = [(each.name, each.effect, "tool" if each.in_tool else "", each.summary) for each in commands]
     closing = "With --json: each command's parameters and the JSON Schema of its result."
     return Output(found, lambda: "\n".join([*display.columns(rows), "", closing]))

@@ -19,6 +19,8 @@ COMMANDS = (
         DRY_RUN,
         needs=("machine",),
     ),
-    command("msg migrate", "upkeep.gc:migrate", "idempotent", "Import v1 mail", DRY_RUN, needs=("machine",)),
-    command("msg agents", "upkeep.gc:agents", "read-only", "List the v1 names", needs=("machine",)),
+    command(
+        "msg migrate", "upkeep.v1_mail:migrate", "idempotent", "Import v1 mail", DRY_RUN, needs=("machine",)
+    ),
+    command("msg agents", "upkeep.v1_mail:agents", "read-only", "List the v1 names", needs=("machine",)),
 )

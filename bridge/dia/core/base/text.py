@@ -11,10 +11,14 @@ _SAFE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,127}")
 _CONTROLS = [*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)]
 _BIDI = [0x061C, 0x200E, 0x200F, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _PRINTABLE = dict.fromkeys(_CONTROLS + _BIDI, "\ufffd") | dict.fromkeys([0x0D, 0x2028, 0x2029], "\n")
+# Colours and cursor moves, a link or a window title, and the choice of a character set.
+_TERMINAL_CODE = r"\x1b(?:\[[0-?]{0,60}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2100}(?:\x07|\x1b\\)|[()][0-9A-B])"
 
 
 def printable(text: str) -> str:
     """Keeps lines and tabs, and nothing else that a terminal would act on."""
+    if "\x1b" in text:
+        text = re.sub(_TERMINAL_CODE, "", text)
     return text.replace("\r\n", "\n").translate(_PRINTABLE)
 
 
@@ -24,6 +28,16 @@ def one_line(text: str) -> str:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def size(text: str) -> int:
+    """In bytes, which is what hosts count when they cut a command's output."""
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+
+def cut_to(text: str, most_bytes: int) -> str:
+    """The longest start of the text that fits."""
+    return text[:most_bytes].encode(errors="replace")[:most_bytes].decode(errors="ignore")
 
 
 def plural(count: int, noun: str) -> str:

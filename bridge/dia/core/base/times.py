@@ -43,9 +43,18 @@ def _duration(text: str) -> float | None:
     return seconds if seconds < _LONGEST / 2 else None
 
 
+def _check_not_months(flag: str, text: str) -> None:
+    """Next to hours or seconds, as in 1H30M, a capital M can only be minutes."""
+    if "M" in text and not re.search("(?i)[hs]", text):
+        in_days = re.sub(r"([0-9.]+)M", lambda months: f"{float(months[1]) * 30:g}d", text)
+        hint = f"Write {flag} {in_days} for months, or {flag} {text.lower()} for minutes."
+        raise DiaError("E_USAGE", f"{flag} {text} could mean months or minutes", hint)
+
+
 def parse_time(flag: str, text: str, now: float, *, ago: bool = False) -> float:
     """An ISO 8601 time, or a duration counted from now."""
     if (seconds := _duration(text)) is not None:
+        _check_not_months(flag, text.strip())
         return max(0, now - seconds) if ago else now + seconds
     if is_instant(text):
         return instant(text)

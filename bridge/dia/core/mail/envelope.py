@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 from dia.core.base import times
 from dia.core.base.errors import DiaError
-from dia.core.base.text import Name, shorten
+from dia.core.base.text import Name, one_line, printable, shorten
 from dia.core.base.times import Instant
 from dia.core.base.vocabulary import Kind
 
@@ -14,6 +14,7 @@ SCHEMA = 2
 BODY_LIMIT = 256 * 1024
 INLINE_LIMIT = 64 * 1024
 LONGEST_THREAD = 99_999
+DERIVED_SUBJECT = 80
 
 State = Literal["pending", "delivered", "acked", "needs_info", "escalated", "replied", "closed"]
 
@@ -77,6 +78,15 @@ class Message(_Head):
     escalated_at: Instant | None
     replied_at: Instant | None
     closed_at: Instant | None
+    # Mail from dia 0.1 has none of the fields below.
+    # The `@handle` that it was sent to, or else the recipient's id. A handle's mail moves with it.
+    address: str | None
+    # The messages that it finished or asked back about, which need not be its `reply_to`.
+    answers: list[MessageId] | None
+    # Its place in an unbroken run of replies that nobody owed.
+    unowed_run: int | None
+    # Such a subject is as private as the body.
+    subject_from_body: bool | None
 
 
 class Draft(NamedTuple):
@@ -89,8 +99,19 @@ class Draft(NamedTuple):
     refs: Mapping[str, str] = {}
     thread_id: str | None = None
     reply_to: str | None = None
-    hops: int = 0
     key: str | None = None
+    address: str | None = None
+    subject_from_body: bool = False
+    # It pays no debt, though it goes to an asker in the question's thread.
+    is_aside: bool = False
+
+    @classmethod
+    def titled(cls, body: str, subject: str | None = None) -> "Draft":
+        """With no subject, the body's first line is one."""
+        if subject is not None:
+            return cls(subject, body)
+        first_line = printable(body[:BODY_LIMIT]).strip().partition("\n")[0]
+        return cls(shorten(one_line(first_line), DERIVED_SUBJECT), body, subject_from_body=True)
 
 
 def message_id(thread_id: str, seq: int) -> str:
@@ -142,6 +163,18 @@ def is_open(message: Message) -> bool:
 
 def is_new(message: Message) -> bool:
     return is_open(message) and message["delivered_at"] is None
+
+
+def is_unread(message: Message) -> bool:
+    """Its recipient has done nothing about it. A deadline that passes does not change that."""
+    return is_open(message) and not (message["acked_at"] or message["needs_info_at"])
+
+
+def answered_ids(message: Message) -> list[str]:
+    """Whoever waits for the answer to one of these is waiting for this message."""
+    if message["answers"] is None:
+        return [message["reply_to"]] if message["reply_to"] else []
+    return message["answers"]
 
 
 def is_owed(message: Message) -> bool:

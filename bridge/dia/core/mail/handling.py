@@ -4,14 +4,23 @@ from collections.abc import Iterable, Sequence
 
 from dia.core.base import times
 from dia.core.base.errors import DiaError
-from dia.core.base.text import LINE_LIMIT, check_length, shorten
-from dia.core.mail import envelope, intents, mailbox, sending, threads
-from dia.core.mail.envelope import Draft, Message
+from dia.core.base.text import check_length
+from dia.core.mail import debts, envelope, intents, mailbox, sending, threads
+from dia.core.mail.envelope import Message
 from dia.core.mail.intents import Letter
 from dia.core.sessions import addresses, presence, sessions
 from dia.core.sessions.sessions import Session
-from dia.core.store import config, layout
+from dia.core.store import layout
 from dia.core.store.store import Store
+
+
+def spend_voice(store: Store, message: Message) -> bool:
+    """The person's words count as theirs once. False if that could not be recorded, as in a sandbox."""
+    if message["from"]["session_id"] != sessions.HUMAN:
+        return True
+    from dia.core.mail import voice
+
+    return voice.spend(store, message)
 
 
 def mark_delivered(
@@ -20,6 +29,9 @@ def mark_delivered(
     """Call it only once the text is out. Marking first would hide mail if we were killed."""
     for thread, message in threads.each(store, message_ids):
         if envelope.is_new(message) and message["to"]["session_id"] == session_id:
+            # Its adapter, which runs outside the sandbox, gives it again and can record that.
+            if not spend_voice(store, message) and presence.of(store, session_id) != "manual":
+                continue
             envelope.advance(message, "delivered", store.stamp())
             message["transport"] = transport
             thread.save(message, durable=False)
@@ -33,45 +45,31 @@ def degrade(store: Store, message_ids: Iterable[str], reason: str) -> None:
             thread.save(message)
 
 
-def _check_recipient(message: Message, me: Session) -> None:
-    if message["to"]["session_id"] != me["session_id"]:
+def check_recipient(store: Store, message: Message, me: Session) -> None:
+    if (recipient := message["to"]["session_id"]) != me["session_id"]:
         raise DiaError(
             "E_NOT_RECIPIENT",
-            f"{message['id']} was sent to {message['to']['session_id']}, not to {me['session_id']}",
+            f"{message['id']} was sent to {addresses.of(store, recipient)}, not to {addresses.short(me)}",
             "`dia in` lists your own mail.",
         )
 
 
-def _check_open(message: Message) -> None:
+def check_open(store: Store, message: Message) -> None:
     if not envelope.is_open(message):
-        raise DiaError(
-            "E_STATE",
-            f"{message['id']} is already {message['state']}",
-            f"To add to it: dia out --to {addresses.short_id(message['from']['session_id'])} "
-            f"--reply-to {message['id']} --subject … --body …",
-        )
-
-
-def next_hop(store: Store, original: Message) -> int:
-    if original["from"]["session_id"] == sessions.SYSTEM:
-        message = f"{original['id']} is a notice from dia and cannot be answered"
-        raise DiaError("E_STATE", message, f"dia close {original['id']}")
-    if original["hops"] >= config.load(store)["max_hops"]:
-        raise DiaError(
-            "E_HOPS",
-            f"this exchange has gone back and forth {original['hops']} times",
-            "Ask the person: dia out --to @human --kind question --subject … --body …",
-        )
-    return original["hops"] + 1
+        sender = message["from"]["session_id"]
+        more = f"To add to it: dia out --to {addresses.of(store, sender)} --reply-to {message['id']} --body …"
+        hint = "Nothing is left to do." if sender == sessions.SYSTEM else more
+        raise DiaError("E_STATE", f"{message['id']} is already {message['state']}", hint)
 
 
 def ack(store: Store, me: Session, message_ids: Sequence[str], note: str | None = None) -> list[Message]:
     check_length("note", note)
     for message in threads.get_all(store, message_ids):
-        _check_recipient(message, me)
-        _check_open(message)
+        check_recipient(store, message, me)
+        check_open(store, message)
     for thread, message in threads.each(store, message_ids):
         if envelope.is_open(message):
+            spend_voice(store, message)
             envelope.advance(message, "delivered", store.stamp())
             envelope.advance(message, "acked", store.stamp())
             message["ack_note"] = note or message["ack_note"]
@@ -79,50 +77,24 @@ def ack(store: Store, me: Session, message_ids: Sequence[str], note: str | None 
     return threads.get_all(store, message_ids)
 
 
-def reply(store: Store, me: Session, message_id: str, body: str, *, needs_info: bool = False) -> Message:
-    envelope.split_id(message_id)
-    with threads.locked(store, message_id) as thread:
-        original = thread.get(message_id)
-        _check_recipient(original, me)
-        _check_open(original)
-        draft = Draft(
-            shorten(f"Re: {original['subject'].removeprefix('Re: ')}", LINE_LIMIT),
-            body,
-            "reply",
-            requires_reply=needs_info,
-            refs=original["refs"],
-            reply_to=message_id,
-            hops=next_hop(store, original),
-        )
-        sending.check(draft)
-        asker = sessions.forwarded(store, sessions.get_or_blank(store, original["from"]["session_id"]))
-        # The thread's index also records the answer, so this note need not outlast a power cut.
-        with intents.noted(store, {"action": "reply", "subject": message_id, "letters": []}, durable=False):
-            answer = sending.deposit(
-                thread, me, asker, draft, (original["seq"], "needs_info" if needs_info else "replied")
-            )
-            thread.settle(original)
-    return answer
+def _about(store: Store, message: Message) -> str:
+    """For the subject of a notice, which may be shown on a desktop, where no part of a body may be."""
+    head = f"{message['id']} to {addresses.of(store, message['to']['session_id'])}"
+    return head if message["subject_from_body"] else f"{head}: {message['subject']}"
 
 
-def _about(message: Message) -> str:
-    return f"{message['id']} to {addresses.short_id(message['to']['session_id'])}: {message['subject']}"
-
-
-def _closing_letters(message: Message, closer: str, reason: str) -> list[Letter]:
-    asker, key = message["from"]["session_id"], f"closed:{message['id']}"
-    body = f"{addresses.short_id(closer)} closed it ({reason}). See `dia show {message['id']}`."
+def _closing_letters(store: Store, message: Message, closer: str, reason: str) -> list[Letter]:
+    asker, key = debts.asker_of(store, message)["session_id"], f"closed:{message['id']}"
+    body = f"{addresses.of(store, closer)} closed it ({reason}). See `dia show {message['id']}`."
     letters = []
-    if (
-        message["requires_reply"]
-        and closer in (message["to"]["session_id"], sessions.SYSTEM)
-        and closer != asker
-    ):
-        letters.append(
-            intents.telling(asker, f"Closed with no reply: {_about(message)}", body, key, wake=True)
-        )
+    is_withdrawn = closer in (asker, message["from"]["session_id"])
+    # The sender of a note is told only if the person closes it, and it will now never be read.
+    is_lost = closer == sessions.HUMAN != message["to"]["session_id"] and not message["delivered_at"]
+    if (message["requires_reply"] or is_lost) and not is_withdrawn and asker != sessions.SYSTEM:
+        subject = f"Closed with no reply: {_about(store, message)}"
+        letters.append(intents.telling(asker, subject, body, key, wake=message["requires_reply"]))
     if reason == "escalated" and closer != sessions.HUMAN:
-        letters.append(intents.telling(sessions.HUMAN, f"Escalated: {_about(message)}", body, key))
+        letters.append(intents.telling(sessions.HUMAN, f"Escalated: {_about(store, message)}", body, key))
     return letters
 
 
@@ -130,9 +102,10 @@ def close_as(store: Store, closer: str, message_ids: Iterable[str], reason: str)
     for thread, message in threads.each(store, message_ids):
         if not envelope.is_open(message):
             continue
+        spend_voice(store, message)
         envelope.advance(message, "closed", store.stamp())
         message["closure_reason"] = reason
-        if letters := _closing_letters(message, closer, reason):
+        if letters := _closing_letters(store, message, closer, reason):
             with intents.noted(store, {"action": "close", "subject": message["id"], "letters": letters}):
                 thread.save(message)
                 for letter in letters:
@@ -142,10 +115,15 @@ def close_as(store: Store, closer: str, message_ids: Iterable[str], reason: str)
 
 
 def close(store: Store, me: Session, message_ids: Sequence[str], reason: str = "done") -> list[Message]:
+    """Its recipient may close a message, its sender may withdraw it, and the person may close anyone's."""
     for message in threads.get_all(store, message_ids):
-        sender = message["from"]["session_id"]
-        if me["session_id"] not in (sender, sessions.heir_of(store, sender)):
-            _check_recipient(message, me)
+        closers = (
+            sessions.HUMAN,
+            message["from"]["session_id"],
+            debts.asker_of(store, message)["session_id"],
+        )
+        if me["session_id"] not in closers:
+            check_recipient(store, message, me)
     close_as(store, me["session_id"], message_ids, reason)
     return threads.get_all(store, message_ids)
 
@@ -163,9 +141,9 @@ def escalate_overdue(store: Store) -> float | None:
         for thread, message in threads.each(store, passed.values()):
             if envelope.is_overdue(message, now) and not message["escalated_at"]:
                 # Told first: if we are killed, the next reader finds it overdue still.
-                subject, key = f"Overdue: {_about(message)}", f"overdue:{message['id']}"
+                subject, key = f"Overdue: {_about(store, message)}", f"overdue:{message['id']}"
                 body = f"No reply came by the deadline. See `dia show {message['id']}`."
-                for party in dict.fromkeys((message["from"]["session_id"], sessions.HUMAN)):
+                for party in dict.fromkeys((debts.asker_of(store, message)["session_id"], sessions.HUMAN)):
                     sending.post(store, intents.telling(party, subject, body, key, wake=True))
                 envelope.advance(message, "escalated", store.stamp())
                 thread.save(message)

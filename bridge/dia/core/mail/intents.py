@@ -30,8 +30,8 @@ class Letter(TypedDict):
 
 
 class Intent(TypedDict):
-    action: Literal["reply", "close", "adopt", "claims", "tasks"]
-    # A message's id, a session's id, or the `op` of events in a log.
+    action: Literal["reply", "close", "adopt", "handle", "claims", "tasks"]
+    # A message's or a thread's id, a session's id, or the `op` of events in a log.
     subject: Name
     letters: list[Letter]
 

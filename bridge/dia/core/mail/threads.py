@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Literal
 
@@ -17,11 +17,12 @@ from dia.core.store.layout import Folder
 from dia.core.store.store import Store
 
 INDEX_LIMIT = 32 << 20
-MOST_INDEX_LINES = 2 * envelope.LONGEST_THREAD
+MOST_INDEX_LINES = 3 * envelope.LONGEST_THREAD
 MISPLACED = "it names another message or recipient"
 Answer = Literal["replied", "needs_info"]
 
-# A line is `SEQ RECIPIENT`, and for a reply also `ANSWERED_SEQ STATE`. Adoption adds a line for the same seq.
+# A line is `SEQ RECIPIENT`, and for a reply also `ANSWERED_SEQ STATE`.
+# Adoption adds a line for the same seq, and so does each further message that a reply answers.
 _LINE = r"(?m)^([0-9]{1,5}) ([\w.-]+)(?: ([0-9]{1,5}) (replied|needs_info))?\r?$"
 
 
@@ -62,12 +63,14 @@ class Thread:
             raise DiaError("E_TOO_LARGE", f"{self.id} holds {seq - 1} messages", "Start a new thread.")
         return seq
 
-    def enter(self, seq: int, recipient: str, answers: tuple[int, Answer] | None = None) -> None:
-        line = " ".join(map(str, (seq, recipient, *(answers or ()))))
-        self.store.append(self._fd, f"{line}\n".encode(), layout.THREADS, self.id, sync=False)
+    def enter(self, seq: int, recipient: str, answers: Sequence[tuple[int, Answer]] = ()) -> None:
+        lines = [f"{seq} {recipient} {answered} {how}\n" for answered, how in answers] or [
+            f"{seq} {recipient}\n"
+        ]
+        self.store.append(self._fd, "".join(lines).encode(), layout.THREADS, self.id, sync=False)
         self.recipients.setdefault(seq, []).append(recipient)
-        if answers:
-            self._answers.setdefault(answers[0], []).append((seq, answers[1]))
+        for answered, how in answers:
+            self._answers.setdefault(answered, []).append((seq, how))
 
     def include(self, recipients: Mapping[int, str]) -> None:
         for seq in sorted(recipients.keys() - self.recipients.keys()):
@@ -125,6 +128,16 @@ class Thread:
             with self.store.noting_damage():
                 found.append(self.find(seq))
         return [message for message in found if message]
+
+    def open_for(self, session_id: str) -> list[Message]:
+        """What lies in that session's inbox, oldest first. A long thread's history is not read."""
+        prefix = envelope.message_id(self.id, 0)[:-1]
+        keys = (key for key in self.store.keys(layout.inbox(session_id)) if key.startswith(prefix))
+        found = []
+        for _, seq in sorted(map(envelope.split_id, filter(envelope.is_message_id, keys))):
+            with self.store.noting_damage():
+                found.append(self.find(seq))
+        return [m for m in found if m and envelope.is_open(m) and m["to"]["session_id"] == session_id]
 
     def save(self, message: Message, *, durable: bool = True) -> None:
         stays = envelope.is_open(message)

@@ -12,8 +12,8 @@ import orjson
 
 from dia.core.base import times
 from dia.core.base.errors import DiaError
-from dia.core.base.text import LINE_LIMIT, Name, one_line, shorten
-from dia.core.mail import envelope, intents, sending, threads
+from dia.core.base.text import LINE_LIMIT, Name, shorten
+from dia.core.mail import debts, depositing, envelope, sending, threads
 from dia.core.mail.envelope import Draft, Message
 from dia.core.mail.threads import Thread
 from dia.core.sessions import sessions
@@ -142,8 +142,9 @@ def _prove_next(thread: Thread, recipient: Session, draft: Draft, question: Mess
 
 def say(store: Store, recipients: list[Session], text: str, *, requires_reply: bool = False) -> list[Message]:
     """The caller must have made sure that this is the person."""
-    subject = shorten(one_line(text.strip().partition("\n")[0]), 80)
-    draft = Draft(subject or "…", text, "question" if requires_reply else "notify", requires_reply)
+    draft = Draft.titled(text)._replace(
+        kind="question" if requires_reply else "notify", requires_reply=requires_reply
+    )
     _check(draft)
     sending.check_count(len(recipients))
     person, said = sessions.blank(store, sessions.HUMAN), []
@@ -151,7 +152,7 @@ def say(store: Store, recipients: list[Session], text: str, *, requires_reply: b
         heir = sessions.forwarded(store, recipient)
         with threads.started(store) as thread:
             _prove_next(thread, heir, draft)
-            said.append(sending.deposit(thread, person, heir, draft))
+            said.append(depositing.deposit(thread, person, heir, draft))
     _forget_old(store)
     return said
 
@@ -177,13 +178,11 @@ def answer(
         recipient = addressee(store, question)
         subject = shorten(f"Re: {question['subject'].removeprefix('Re: ')}", LINE_LIMIT)
         draft = Draft(subject, text, "reply", requires_reply, refs=question["refs"], reply_to=message_id)
+        draft = draft._replace(subject_from_body=bool(question["subject_from_body"]))
         _check(draft)
         _prove_next(thread, recipient, draft, question)
         person = sessions.blank(store, sessions.HUMAN)
-        if question["to"]["session_id"] != sessions.HUMAN or not envelope.is_open(question):
-            return sending.deposit(thread, person, recipient, draft)
         outcome: threads.Answer = "needs_info" if requires_reply else "replied"
-        with intents.noted(store, {"action": "reply", "subject": message_id, "letters": []}, durable=False):
-            said = sending.deposit(thread, person, recipient, draft, (question["seq"], outcome))
-            thread.settle(question)
-    return said
+        is_open_to_person = question["to"]["session_id"] == sessions.HUMAN and envelope.is_open(question)
+        link = debts.link(thread, person, recipient, draft, outcome if is_open_to_person else None)
+        return depositing.deposit(thread, person, recipient, draft, link)

@@ -1,6 +1,7 @@
 """Addresses and handles."""
 
 import re
+from collections.abc import Iterable
 from typing import TypedDict
 
 from dia.core.base.errors import DiaError
@@ -21,25 +22,38 @@ class _Handle(TypedDict):
 
 def short_id(session_id: str) -> str:
     """Hosts' ids are long and end in random characters. Ids that people choose may end alike."""
-    return session_id[-8:] if len(session_id) > 24 else session_id
+    end = session_id[-12:]
+    return end[-8:] if len(session_id) > 24 and end.isalnum() else session_id
 
 
 def short(session: Session) -> str:
+    """A session's one name in all output. It is an address."""
     if session["session_id"] == sessions.HUMAN:
         return "@human"
     return f"@{session['handle']}" if session["handle"] else short_id(session["session_id"])
 
 
+def of(store: Store, session_id: str) -> str:
+    return short(sessions.get_or_blank(store, session_id))
+
+
+def title(session: Session) -> str | None:
+    """What a person or its host called it, unless that says no more than its address."""
+    name, session_id = one_line(session["display_name"]), session["session_id"]
+    is_default = name == sessions.default_name(session_id, name.partition(":")[0])
+    return None if is_default or name.removeprefix("@") == short(session).removeprefix("@") else name
+
+
 def label(session: Session) -> str:
-    name, address = shorten(one_line(session["display_name"]), 40), short(session)
-    return address if name == address.removeprefix("@") else f"{name} ({address})"
+    name = title(session)
+    return f"{shorten(name, 40)} ({short(session)})" if name else short(session)
 
 
 def is_group(address: str) -> bool:
     return address.lower() in GROUPS
 
 
-def _holder(store: Store, handle: str) -> Session | None:
+def holder_of(store: Store, handle: str) -> Session | None:
     if not is_safe_name(handle):
         return None
     entry = store.load_derived(layout.HANDLES, handle.lower(), _Handle)
@@ -62,23 +76,25 @@ def check_handle(typed: str) -> str:
 
 
 def take_handle(store: Store, session_id: str, handle: str, *, given_by: str | None = None) -> None:
-    holder = _holder(store, handle)
+    holder = holder_of(store, handle)
     others = {holder["session_id"]} - {session_id, given_by} if holder else set()
     yielding = {session_id, given_by} | presence.confirm_gone(store, others)
     with locks.named(store, "handles"):
-        holder = _holder(store, handle)
+        holder = holder_of(store, handle)
         if holder and holder["session_id"] not in yielding:
             raise DiaError(
                 "E_HANDLE_TAKEN",
-                f"@{handle} belongs to {holder['session_id']}, which is live",
+                f"@{handle} belongs to {short_id(holder['session_id'])}, which is live",
                 "Choose another handle.",
             )
-        changes = {holder["session_id"]: None} if holder else {}
-        steps = list((changes | {session_id: handle}).items())
-        # A kill between the two leaves no holder. An adoption leaves both, so that it can be finished.
-        for changed, value in reversed(steps) if given_by else steps:
-            with sessions.editing(store, changed) as session:
-                session["handle"] = value
+        # A kill between the two leaves both with the handle, so that the change can be finished.
+        with sessions.editing(store, session_id) as session:
+            session["handle"] = handle
+            if session["lost_handle"] == handle.lower():
+                session["lost_handle"] = None
+        if holder and holder["session_id"] != session_id:
+            with sessions.editing(store, holder["session_id"]) as former:
+                former["handle"], former["lost_handle"] = None, handle.lower()
         store.save(layout.HANDLES, handle.lower(), {"session_id": session_id})
 
 
@@ -98,29 +114,119 @@ def _unknown(store: Store, address: str) -> DiaError:
     )
 
 
-def one(store: Store, address: str, *, unregistered: bool = False) -> Session:
-    """The session that an address names, before any forwarding."""
-    if address.lower() in ("@human", "human"):
-        return sessions.blank(store, sessions.HUMAN)
-    session_id = address.removeprefix("session:")
-    if session_id.lstrip("@").lower() in sessions.RESERVED and session_id != sessions.HUMAN:
-        raise DiaError("E_UNKNOWN_RECIPIENT", f"{address} is not one session", "`dia who` lists sessions.")
-    if address.startswith("@"):
-        if holder := _holder(store, address[1:]):
-            return holder
-        raise _unknown(store, address)
-    if session := sessions.get(store, session_id):
-        return session
-    if len(session_id) >= SHORTEST_SUFFIX:
-        matches = [known for known in sessions.all_ids(store) if known.endswith(session_id)]
-        if len(matches) > 1:
-            listed = ", ".join(matches[:10])
-            raise DiaError("E_AMBIGUOUS", f"{address} matches {listed}", "Give more of the id.")
-        if matches and (session := sessions.get(store, matches[0])):
+def _single(address: str, matches: Iterable[Session]) -> Session | None:
+    found = {session["session_id"]: session for session in matches}
+    if len(found) > 1:
+        listed = ", ".join(sorted(found)[:10])
+        raise DiaError("E_AMBIGUOUS", f"{shorten(address, 140)} matches {listed}", "Give one of these ids.")
+    return next(iter(found.values()), None)
+
+
+def _by_end_of_id(store: Store, word: str) -> list[Session]:
+    """Also after its host, as in `claude:881c6c`."""
+    host, _, end = word.rpartition(":")
+    if not end or (len(end) < SHORTEST_SUFFIX and not host):
+        return []
+    keys = (key for key in sessions.all_ids(store) if key.endswith(end) and key[-SHORTEST_SUFFIX:] in end)
+    found = filter(None, (sessions.get(store, key) for key in keys))
+    return [s for s in found if not host or host == s["host"] or word == s["display_name"]]
+
+
+def _by_title(store: Store, word: str) -> list[Session]:
+    """A list cuts a long title with `…`. Ended sessions count only if no live one has it."""
+    wanted = word.casefold()
+
+    def has_it(session: Session) -> bool:
+        name = one_line(session["display_name"]).replace('"', "'").casefold()
+        return name == wanted or (len(wanted) > 1 and wanted[-1] == "…" and name.startswith(wanted[:-1]))
+
+    if live := [session for session, _ in presence.live_sessions(store) if has_it(session)]:
+        return live
+    return [s for key in sessions.all_ids(store) if (s := sessions.get(store, key)) and has_it(s)]
+
+
+def _bare(address: str) -> str:
+    """The address in a label, as in `"API work" (@api)`, or a title without its quotes."""
+    labelled = re.fullmatch(r".+ \((@?[\w.-]+)\)", address) if address.endswith(")") else None
+    return labelled[1] if labelled else address.removeprefix("session:")
+
+
+def _find(store: Store, word: str) -> Session | None:
+    if word.startswith("@"):
+        # A handle that nobody holds may be an id with an `@` put before it, but never the end of one.
+        if session := holder_of(store, word[1:]) or sessions.get(store, word[1:]):
             return session
-    if unregistered:
-        return sessions.blank(store, sessions.check_id(session_id, "the address"))
+        return _single(word, (s for s in _by_end_of_id(store, word[1:]) if short(s) == word[1:]))
+    return sessions.get(store, word) or _single(
+        word, filter(None, [*_by_end_of_id(store, word), holder_of(store, word)])
+    )
+
+
+def one(store: Store, address: str, *, unregistered: bool = False) -> Session:
+    """The session that an address names, before any forwarding. Whatever dia prints as a name is one."""
+    word = _bare(address)
+    if word.lower() in ("@human", "human"):
+        return sessions.blank(store, sessions.HUMAN)
+    if word.lstrip("@").lower() in sessions.RESERVED:
+        raise DiaError("E_UNKNOWN_RECIPIENT", f"{word} is not one session", "`dia who` lists sessions.")
+    if session := _find(store, word):
+        return session
+    if not word.startswith("@"):
+        if unregistered:
+            return sessions.blank(store, sessions.check_id(word, "the address"))
+        if session := _single(address, _by_title(store, address.strip('"').replace('"', "'"))):
+            return session
     raise _unknown(store, address)
+
+
+def could_be_one(store: Store, word: str) -> bool:
+    """Whether a lone word is more likely an address than a text."""
+    if word.startswith("@"):
+        return all(is_safe_name(part.removeprefix("@")) for part in word.strip(",").split(","))
+    return word == sessions.HUMAN or (
+        word not in sessions.RESERVED and bool(_named_exactly(store, _bare(word)))
+    )
+
+
+def _named_exactly(store: Store, word: str) -> Session | None:
+    """Most words of a body are no id, and must not cost a search of all sessions."""
+    if session := sessions.get(store, word):
+        return session
+    if is_safe_name(word) and store.stat(layout.HANDLES, f"{word.lower()}.json"):
+        return holder_of(store, word)
+    keys = store.keys(layout.SESSIONS) if len(word) == 8 or ":" in word else []
+    return next(
+        (sessions.get(store, k) for k in keys if word == short_id(k) or word.endswith(f":{k[-6:]}")), None
+    )
+
+
+def as_kept(address: str, session: Session) -> str:
+    """What a message records of how it was addressed: the handle, or else the id."""
+    handle = (session["handle"] or "").lower()
+    return f"@{handle}" if _bare(address).removeprefix("@").lower() == handle else session["session_id"]
+
+
+def acting_as(store: Store, typed: str, source: str) -> str:
+    """The id that --session or DIA_SESSION_ID means. A name that dia prints never makes a second session."""
+    if typed.startswith("@") or ":" in typed:
+        try:
+            return one(store, typed)["session_id"]
+        except DiaError as error:
+            if error.code != "E_UNKNOWN_RECIPIENT":
+                raise
+    if sessions.get(store, sessions.check_id(typed, source)):
+        return typed
+    # An id that a person chose may well be the end of another that they chose.
+    shortened = (s for s in _by_end_of_id(store, typed) if short_id(s["session_id"]) != s["session_id"])
+    if session := _single(typed, shortened):
+        return session["session_id"]
+    if (holder := holder_of(store, typed)) and presence.is_live(store, holder):
+        raise DiaError(
+            "E_AMBIGUOUS_SESSION",
+            f"{source} is no session's id, and @{holder['handle']} is a live session's handle",
+            f"Write --session @{holder['handle']} to act as that session, or choose another id.",
+        )
+    return typed
 
 
 def members(store: Store, group: str, sender: Session) -> list[Session]:

@@ -38,6 +38,8 @@ class Session(TypedDict):
     inherited: dict[str, str] | None
     forward_to: Name | None
     ended_at: Instant | None
+    # In lower case: the handle that another session took from it after it had ended.
+    lost_handle: Name | None
 
 
 def check_id(session_id: str, source: str) -> str:
@@ -58,6 +60,10 @@ def safe_id(host_id: str) -> str:
     return "x-" + hashlib.sha256(host_id.encode(errors="replace")).hexdigest()[:24]
 
 
+def default_name(session_id: str, host: str) -> str:
+    return session_id if session_id in RESERVED else f"{host}:{session_id[-6:]}"
+
+
 def blank(store: Store, session_id: str, host: str = NO_HOST) -> Session:
     session = cast(Session, dict.fromkeys(Session.__annotations__))
     now = times.stamp(0) if session_id in RESERVED else store.stamp()
@@ -66,7 +72,7 @@ def blank(store: Store, session_id: str, host: str = NO_HOST) -> Session:
             "schema": 1,
             "session_id": session_id,
             "host": session_id if session_id in RESERVED else host,
-            "display_name": session_id if session_id in RESERVED else f"{host}:{session_id[-6:]}",
+            "display_name": default_name(session_id, host),
             "started_at": now,
             "last_seen": now,
             "capabilities": ["msg:v2"],
@@ -153,9 +159,13 @@ def editing(store: Store, session_id: str, host: str = NO_HOST, *, durable: bool
             store.sync(there)
 
 
-def placed(store: Store, session: Session, cwd: str) -> Session:
+def in_folder(store: Store, session: Session, cwd: str) -> Session:
+    """The record, with this working folder and its repository and branch."""
     found = repo.find(store, cwd)
     return session | {"cwd": encodable(cwd), "project": found.scope, "branch": found.branch}
+
+
+placed = in_folder
 
 
 def _is_adapted(store: Store, session_id: str) -> bool:
@@ -175,7 +185,7 @@ def seen(store: Store, session_id: str, host: str, cwd: str, *, by_proxy: bool =
     is_settled = known and not (known["ended_at"] or known["forward_to"])
     if known and is_settled and known["cwd"] == cwd and is_recent(store, known["last_seen"]):
         return known
-    here = placed(store, known or blank(store, session_id, host), cwd)
+    here = in_folder(store, known or blank(store, session_id, host), cwd)
     is_adapted = _is_adapted(store, session_id)
     if session_id == HUMAN or (known and by_proxy and is_adapted):
         return here
@@ -184,7 +194,7 @@ def seen(store: Store, session_id: str, host: str, cwd: str, *, by_proxy: bool =
     if here == known and not returns and is_recent(store, here["last_seen"]):
         return here
     with store.if_writable(), editing(store, session_id, host, durable=returns) as session:
-        session.update(placed(store, session, cwd))
+        session.update(in_folder(store, session, cwd))
         session["last_seen"] = store.stamp()
         if returns:
             session["ended_at"] = session["forward_to"] = None

@@ -64,6 +64,7 @@ class Store(Files):
         self.patience = patience
         self._find_outside = find_outside
         self.notes: list[str] = []
+        self.has_mailed_person = False
 
     @property
     def outside(self) -> Outside:

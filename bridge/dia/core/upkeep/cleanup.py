@@ -1,10 +1,11 @@
 """`dia gc`: removes what finished long ago, and never anything open."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypedDict
 
 from dia.core.base import times
 from dia.core.base.errors import DiaError
-from dia.core.mail import envelope, handling, mailbox, sending, threads
+from dia.core.mail import debts, depositing, envelope, handling, mailbox, retries, threads
 from dia.core.mail.envelope import Message
 from dia.core.mail.threads import Thread
 from dia.core.sessions import presence, sessions
@@ -12,11 +13,33 @@ from dia.core.sessions.sessions import Session
 from dia.core.store import layout, locks
 from dia.core.store.layout import Folder
 from dia.core.store.store import Store
-from dia.core.upkeep.reports import Collected
 from dia.core.work import claims, edits, tasks
 
 # No running command keeps a temporary file, or an index that names nothing, for this long.
 LEFTOVER_AGE = times.HOUR
+
+
+class Collected(TypedDict):
+    dry_run: bool
+    # What finished after this is kept.
+    cutoff: str
+    threads: int
+    messages: int
+    sessions: int
+    closed: int
+    leftovers: int
+    claim_events: int
+
+
+def _with_heirs(session_ids: Iterable[str], forwards: Mapping[str, str | None]) -> set[str]:
+    """These sessions, and each through which their mail is forwarded."""
+    found: set[str] = set()
+    for first in session_ids:
+        session_id: str | None = first
+        while session_id and session_id not in found:
+            found.add(session_id)
+            session_id = forwards.get(session_id)
+    return found
 
 
 def _last_sign(session: Session) -> float:
@@ -31,7 +54,14 @@ class _Sweep:
     def __init__(self, store: Store, cutoff: float, dry_run: bool) -> None:
         self.store, self.cutoff, self.dry_run = store, cutoff, dry_run
         self.counts = Collected(
-            dry_run=dry_run, threads=0, messages=0, sessions=0, closed=0, leftovers=0, claim_events=0
+            dry_run=dry_run,
+            cutoff=times.stamp(cutoff),
+            threads=0,
+            messages=0,
+            sessions=0,
+            closed=0,
+            leftovers=0,
+            claim_events=0,
         )
 
     def older(self, folder: Folder, name: str, age: float = LEFTOVER_AGE) -> bool:
@@ -67,10 +97,10 @@ class _Sweep:
         self.store.remove(layout.THREADS, thread.id)
 
     def restore_markers(self, message: Message) -> None:
-        for folder, name in sending.markers(message):
+        for folder, name in depositing.markers(message):
             # An heir has the markers of what its forerunner sent.
             if folder != layout.DUE:
-                folder = layout.sent(sessions.heir_of(self.store, folder[-1]))
+                folder = layout.sent(debts.asker_of(self.store, message)["session_id"])
             self.store.touch(folder, name)
 
     def all_threads(self) -> None:
@@ -99,18 +129,28 @@ class _Sweep:
         gone = presence.confirm_gone(store, (s["session_id"] for s in known if _last_sign(s) <= self.cutoff))
         active, _ = claims.JOURNAL.read(store)
         working = {task["owner"] for task in tasks.listed(store)} | {c["holder"] for c in active.values()}
+        dropped = set()
         for session_id in sorted(gone):
             # Mail that is newer than the limit may still find its session resumed.
-            mail = mailbox.inbox(store, session_id)
-            dropped = [m["id"] for m in mail if times.instant(m["created_at"]) <= self.cutoff]
-            self.counts["closed"] += len(dropped)
+            old = [
+                m["id"]
+                for m in mailbox.inbox(store, session_id)
+                if times.instant(m["created_at"]) <= self.cutoff
+            ]
+            dropped.update(old)
             if not self.dry_run:
-                handling.close_as(store, sessions.SYSTEM, dropped, "dropped")
-            keeps_mail = len(store.keys(layout.inbox(session_id))) > len(dropped) * self.dry_run
-            if not (keeps_mail or session_id in working or mailbox.sent_open(store, session_id)):
-                self.counts["sessions"] += 1
-                if not self.dry_run:
-                    self.forget(session_id)
+                handling.close_as(store, sessions.SYSTEM, old, "dropped")
+        self.counts["closed"] = len(dropped)
+        forwards = {session["session_id"]: session["forward_to"] for session in known}
+        needed = (forwards.keys() - gone) | set(filter(None, working))
+        needed |= {key for key in gone if set(store.keys(layout.inbox(key))) - dropped}
+        # The answer to an open message goes to its sender, and from there to whoever adopted that.
+        open_mail = (m for mail in mailbox.all_open(store).values() for m in mail if m["id"] not in dropped)
+        needed |= {message["from"]["session_id"] for message in open_mail}
+        for session_id in sorted(gone - _with_heirs(needed, forwards)):
+            self.counts["sessions"] += 1
+            if not self.dry_run:
+                self.forget(session_id)
 
     def forget(self, session_id: str) -> None:
         store = self.store
@@ -143,7 +183,7 @@ class _Sweep:
             self.leftovers((*layout.CUES, host), lambda name: True, times.DAY)
         self.leftovers(layout.SUBAGENTS, lambda name: True, max(times.DAY, store.now() - self.cutoff))
         self.leftovers(layout.BODIES, lambda name: names_nothing(name.removesuffix(".md")))
-        self.leftovers(layout.KEYS, lambda name: names_nothing(sending.keyed(store, name[:-5]) or ""))
+        self.leftovers(layout.KEYS, lambda name: names_nothing(retries.keyed(store, name[:-5]) or ""))
         for owner in mailbox.owners(store, layout.SENT):
             self.leftovers(layout.sent(owner), names_nothing_open)
 

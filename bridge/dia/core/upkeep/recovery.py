@@ -43,6 +43,13 @@ def _finish(store: Store, key: str) -> None:
         if action == "adopt":
             with _unless_refused(store):
                 adoption.hand_over(store, subject)
+        elif action == "handle":
+            with _unless_refused(store):
+                adoption.finish_taking_handle(store, subject)
+        elif action == "reply" and subject.startswith("th-"):
+            # Reading a thread's messages finishes those that were answered.
+            with _unless_refused(store), threads.locked(store, subject) as thread:
+                thread.messages()
         elif action in ("reply", "close"):
             happened = any(message["state"] == "closed" for _, message in threads.each(store, [subject]))
         else:

@@ -1,0 +1,62 @@
+"""All text passes through here on its way out: it is made safe once, and cut to an agent's budget."""
+
+from typing import Any
+
+import orjson
+
+from dia.commands.engine import paging
+from dia.commands.engine.call import Call
+from dia.commands.engine.model import Output
+from dia.core.base.errors import DiaError
+from dia.core.base.text import cut_to, one_line, plural, printable, size
+from dia.live.framing import defused
+
+
+def safe_text(text: str) -> str:
+    """No renderer has to remember that peers wrote some of its text."""
+    return defused(printable(text))
+
+
+def json_text(value: object) -> str:
+    """The escape leaves each value as it is, and no tag for a model to read."""
+    return orjson.dumps(value).decode().replace("<", "\\u003c")
+
+
+def error_text(error: DiaError) -> str:
+    parts = filter(None, (one_line(str(error)), error.hint))
+    return "\n".join(cut_to(safe_text(part), paging.TEXT_BYTES // 2) for part in parts)
+
+
+def notes(call: Call) -> list[str]:
+    found = [defused(one_line(note)) for note in call.store.notes]
+    return paging.few_notes(found) if found and call.is_bounded else found
+
+
+def _fitted(output: Output[Any], text: str, first_line: int | None) -> str:
+    """With no `first_line`, the command is not one to run again."""
+    part, left = paging.part_of(text, first_line or 1)
+    if not left:
+        return part
+    if first_line:
+        how = f"run it again with --from-line {first_line + part.count(chr(10)) + 1}"
+    else:
+        how = output.rest or "the command did all of its work; a listing shows the result"
+    return f"{part}\n… cut, {plural(left, 'more line')}: {how}"
+
+
+def text_of(call: Call, output: Output[Any], *, may_cut: bool, first_line: int | None) -> str:
+    if call.request.wants == "value":
+        return ""
+    if call.as_json:
+        text = json_text(output.value)
+    else:
+        text = output.render() if output.is_verbatim else safe_text(output.render())
+    if first_line == 0 and call.may("machine"):
+        return text
+    is_too_long = may_cut and size(text) > paging.TEXT_BYTES and call.is_bounded
+    if is_too_long or (first_line or 0) > 1:
+        return _fitted(output, text, 1 if first_line == 0 else first_line)
+    if call.as_json and call.is_bounded and call.actions_after_output and call.window.next:
+        # JSON has no place of its own to say that the budget left mail out.
+        return f"{text}\n… more mail: dia in --json --cursor {call.window.next}"
+    return text
