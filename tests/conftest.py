@@ -25,3 +25,9 @@ def start_bridge(machine):
 @pytest.fixture
 def bridge(start_bridge):
     return start_bridge()
+
+
+@pytest.fixture(autouse=True)
+def no_personal_git_config(monkeypatch):
+    """Commands that run inside the test's process start git with its environment."""
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", "/dev/null")

@@ -11,8 +11,9 @@ from dia.core.base import git, times
 from dia.core.base.errors import DiaError, encodable
 from dia.core.base.text import one_line, plural
 from dia.core.sessions import presence
+from dia.core.sessions.paths import Located, locate_all
 from dia.core.work import claims
-from dia.core.work.claims import Claim, Target
+from dia.core.work.claims import Claim
 from dia.live.framing import inline
 
 
@@ -33,14 +34,18 @@ def flagged(call: Call, found: Sequence[Claim]) -> list[Held]:
     ]
 
 
+def _path(call: Call, claim: Claim) -> str:
+    return claim["path"] if call.repo.owns(claim["scope"]) else f"{claim['scope']}//{claim['path']}"
+
+
 def _line(call: Call, held: Held) -> str:
-    holder = display.label(call, held["holder"]) + " (ended)" * held["holder_ended"]
+    holder = display.label(call, held["holder"]) + (" (ended)" if held["holder_ended"] else "")
     branch = f" on {held['branch']}" if held["branch"] else ""
     reason = f", for {inline(held['reason'], 300)}" if held["reason"] else ""
     expiry = (
         f"{'expired' if held['expired'] else 'expires'} {times.age(held['expires_at'], call.store.now())}"
     )
-    return one_line(f"{held['path']} is claimed by {holder}{branch}{reason}, {expiry} ({held['id']})")
+    return one_line(f"{_path(call, held)} is claimed by {holder}{branch}{reason}, {expiry} ({held['id']})")
 
 
 def claim(
@@ -51,26 +56,27 @@ def claim(
     until = times.parse_time("--ttl", ttl, now)
     if until <= now:
         raise DiaError("E_USAGE", "with that --ttl the claim would be over already", "For example: --ttl 30m")
-    targets = [claims.target(call.repo, call.cwd, typed) for typed in paths]
-    made, overlaps = claims.claim(store, me, call.repo, targets, reason, until, force)
+    places = locate_all(store, call.repo, call.cwd, paths)
+    made, overlaps = claims.claim(store, me, places, reason, until, force)
     result = Claimed(claims=flagged(call, made), overlaps=flagged(call, overlaps))
 
     def render() -> str:
         lines = [
-            one_line(f"Claimed {new['path']} for {times.span(until - now)} ({new['id']}).") for new in made
+            one_line(f"Claimed {_path(call, new)} for {times.span(until - now)} ({new['id']}).")
+            for new in made
         ]
         return "\n".join(lines + [f"⚠ overlap: {_line(call, other)}" for other in result["overlaps"]])
 
     return Output(result, render)
 
 
-def _staged(call: Call) -> list[Target]:
+def _staged(call: Call) -> list[Located]:
     if not call.repo.in_git:
         raise DiaError("E_GIT", "--staged needs a git repository", "Run it inside one.")
     arguments = ("diff", "--cached", "--name-only", "--no-renames", "-z")
     # For `git commit -a` and `git commit PATH`, the hook is given an index of its own.
     staged = git.run(call.repo.root, *arguments, inherit=["GIT_INDEX_FILE"])
-    return [Target(encodable(name)) for name in staged.fields]
+    return [Located(call.repo, encodable(name)) for name in staged.fields]
 
 
 def listing(
@@ -84,13 +90,12 @@ def listing(
 ) -> Output[list[Held]]:
     me = call.me["session_id"] if mine else call.onlooker
     found = [c for c in claims.read(call.store, expired=everything) if not mine or c["holder"] == me]
-    here = [claim for claim in found if claim["scope"] == call.repo.scope]
+    here = [claim for claim in found if call.repo.owns(claim["scope"])]
     elsewhere = 0
     if paths or staged:
-        targets = [claims.target(call.repo, call.cwd, typed) for typed in paths] + (
-            _staged(call) if staged else []
-        )
-        found = [claim for claim in here if any(claims.meets(claim, target) for target in targets)]
+        places = locate_all(call.store, call.repo, call.cwd, paths) + (_staged(call) if staged else [])
+        covering = {claim["id"] for each in claims.at_each(call.store, found, places) for claim in each}
+        found = [claim for claim in found if claim["id"] in covering]
     elif not everything:
         found, elsewhere = here, len(found) - len(here)
     chosen, more = display.cut(call, found, limit)
@@ -98,21 +103,31 @@ def listing(
 
     def line(claim: Held) -> str:
         mark = "⚠ " if staged and claim["holder"] != me else ""
-        scope = "" if claim["scope"] == call.repo.scope else f"{one_line(claim['scope'])}//"
-        return f"{mark}{scope}{_line(call, claim)}"
+        return f"{mark}{_line(call, claim)}"
 
     def render() -> str:
         # A pre-commit hook should be silent when all is well.
         lines = [*map(line, held), *more] or ([] if staged else ["No claims."])
-        return "\n".join(
-            lines + [f"{plural(elsewhere, 'claim')} in other repositories: --all"] * bool(elsewhere)
-        )
+        if elsewhere:
+            lines.append(f"{plural(elsewhere, 'claim')} in other repositories: --all")
+        return "\n".join(lines)
 
     return Output(held, render)
 
 
-def unclaim(call: Call, *, names: Sequence[str], force: bool = False) -> Output[list[Claim]]:
-    released = claims.unclaim(call.store, call.me, call.repo, call.cwd, names, force)
-    return Output(
-        released, lambda: "\n".join(one_line(f"Released {c['path']} ({c['id']}).") for c in released)
-    )
+def unclaim(
+    call: Call, *, names: Sequence[str] = (), everything: bool = False, force: bool = False
+) -> Output[list[Claim]]:
+    if everything == bool(names) or (everything and force):
+        hint = "`dia unclaim PATH` releases one claim, and `dia unclaim --all` all of your own."
+        raise DiaError("E_USAGE", "give either paths or ids, or --all alone", hint)
+    if everything:
+        released = claims.unclaim_all(call.store, call.me["session_id"])
+    else:
+        released = claims.unclaim(call.store, call.me, call.repo, call.cwd, names, force)
+
+    def render() -> str:
+        lines = [one_line(f"Released {_path(call, claim)} ({claim['id']}).") for claim in released]
+        return "\n".join(lines) or "You hold no claims."
+
+    return Output(released, render)

@@ -1,107 +1,86 @@
-"""Which repository a folder is in. git runs only when the repository's config has changed."""
+"""Which repository a folder is in. git runs only when the repository is new or its config has changed."""
 
 import os
-import re
-import zlib
 from contextlib import suppress
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
-from dia.core.base import git
 from dia.core.base.errors import DiaError, encodable
 from dia.core.base.text import check_filled, check_length
-from dia.core.store import layout
-from dia.core.store.files import read_regular
+from dia.core.sessions import families, git_folders
+from dia.core.sessions.families import Kin
+from dia.core.sessions.git_folders import Worktree
 from dia.core.store.store import Store
 
-GIT_SECONDS = 1.5
 PATH_LIMIT = 1000
 
 
 class Repo(NamedTuple):
     root: str
+    # What to store. To compare a stored one, use `owns`.
     scope: str
     branch: str | None
     in_git: bool
+    kin: Kin
+
+    @property
+    def names(self) -> frozenset[str]:
+        return self.kin.names
+
+    def owns(self, scope: str | None) -> bool:
+        return scope in self.kin.names
+
+    def fold(self, path: str) -> str:
+        return self.kin.fold(path)
+
+    def lies_in(self, scope: str) -> bool:
+        """Whether that is the scope of this folder, or of one above it."""
+        return scope in map(git_folders.local_scope, git_folders.upwards(self.root))
 
 
-class _Cached(TypedDict):
-    changed: int
-    scope: str
+def _branch(worktree: Worktree) -> str | None:
+    head = worktree.head
+    if head != "ref: refs/heads/.invalid":
+        return encodable(head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else head[:8])
+    # The refs are in a reftable, which only git reads.
+    from dia.core.base import git
 
-
-def _ask_git(folder: str, *arguments: str) -> str | None:
     with suppress(DiaError):
-        # `git config` exits 1 when nothing matches.
-        return git.run(folder, *arguments, allowed=(0, 1), seconds=GIT_SECONDS).text
+        return encodable(git.run(worktree.root, "rev-parse", "--abbrev-ref", "HEAD", seconds=1.5).text)
     return None
 
 
-def _first_line(path: str) -> str:
+def of_worktree(store: Store, worktree: Worktree) -> Repo:
+    key = git_folders.key(worktree.common)
+    known = store.load_derived(families.CHECKOUTS, key, families.Checkout) if key else None
+    if known and families.is_fresh(known, worktree.common):
+        scope, related = families.scope_of(known), families.load(store)
+    elif key:
+        from dia.core.sessions import checkouts
+
+        scope, related = checkouts.examine(store, key, worktree.common)
+    else:
+        scope, related = git_folders.local_scope(worktree.common), families.load(store)
+    return Repo(worktree.root, scope, _branch(worktree), True, related.kin(scope))
+
+
+def _ignores_case(folder: str) -> bool:
+    parent, name = os.path.split(folder)
     with suppress(OSError):
-        return os.fsdecode(read_regular(path, limit=4096)).partition("\n")[0].replace("\0", "").strip()
-    return ""
+        return name != name.swapcase() and os.path.samefile(folder, os.path.join(parent, name.swapcase()))
+    return False
 
 
-def _local_scope(folder: str) -> str:
-    folder = os.path.realpath(folder).removesuffix("/.git")
-    name = encodable(os.path.basename(folder)).removesuffix(".git")
-    return f"local:{name}-{zlib.crc32(os.fsencode(folder)):08x}"
-
-
-def remote_scope(url: str, base: str) -> str:
-    """The same for ssh and https, with no user, token, port or absolute path."""
-    as_url = re.fullmatch(r"[\w+.:-]+://(?:.*@)?(\[.*\]|[^/:]+)(?::\d*)?([^?#]*).*", url)
-    match = as_url or re.fullmatch(r"(?:[^/]*@)?([^/:]+):(.*)", url)
-    if not match or url.startswith("file://"):
-        return _local_scope(os.path.join(base, url.removeprefix("file://")))
-    return f"{match[1]}/{match[2].strip('/').removesuffix('.git')}".lower()
-
-
-def _scope(store: Store, common: str) -> str:
-    config = os.path.join(common, "config")
-    try:
-        folder, changed = os.stat(common), os.stat(config).st_ctime_ns
-    except OSError:
-        return _local_scope(common)
-    key = f"repo-{folder.st_ino}-{zlib.crc32(os.fsencode(common)):08x}"
-    cached = store.load_derived(layout.CACHE, key, _Cached)
-    if cached and cached["changed"] == changed:
-        return cached["scope"]
-    listing = _ask_git("/", "config", "--file", config, "--includes", "--get-regexp", r"^remote\..*\.url$")
-    if listing is None and cached:
-        # git is missing or slow. A scope that changed for that would hide every claim.
-        return cached["scope"]
-    urls: dict[str, str] = {}
-    for line in (listing or "").splitlines():
-        urls.setdefault(*line.partition(" ")[::2])
-    url = urls.get("remote.origin.url") or next(iter(urls.values()), None)
-    scope = remote_scope(url, os.path.dirname(common)) if url else _local_scope(common)
-    if listing is not None:
-        with store.if_writable():
-            store.save_derived(layout.CACHE, key, {"changed": changed, "scope": scope})
-    return scope
-
-
-def _branch(root: str, head: str) -> str | None:
-    if head == "ref: refs/heads/.invalid":  # The refs are in a reftable, which only git reads.
-        return (_ask_git(root, "rev-parse", "--abbrev-ref", "HEAD") or "").strip() or None
-    name = head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else head[:8]
-    return encodable(name)
+def of_plain_folder(folder: str) -> Repo:
+    """With no git config to say so, the file system is asked whether it folds names, as macOS does."""
+    scope, folds = git_folders.local_scope(folder), _ignores_case(folder)
+    return Repo(folder, scope, None, False, Kin(scope, frozenset([scope]), folds, folds))
 
 
 def find(store: Store, folder: str) -> Repo:
     """Outside git, the folder is its own root."""
-    root = folder = os.path.realpath(folder)
-    while True:
-        git_folder = os.path.join(root, ".git")
-        if os.path.isfile(git_folder):
-            git_folder = os.path.join(root, _first_line(git_folder).removeprefix("gitdir: "))
-        if head := _first_line(os.path.join(git_folder, "HEAD")):
-            common = os.path.join(git_folder, _first_line(os.path.join(git_folder, "commondir")))
-            return Repo(root, _scope(store, os.path.realpath(common)), _branch(root, head), True)
-        if root == "/":
-            return Repo(folder, _local_scope(folder), None, False)
-        root = os.path.dirname(root)
+    folder = os.path.realpath(folder)
+    worktree = git_folders.enclosing(folder)
+    return of_worktree(store, worktree) if worktree else of_plain_folder(folder)
 
 
 def relative_path(repo: Repo, cwd: str, typed: str) -> str:

@@ -1,8 +1,9 @@
 """Claims: "I am working on this". They warn, and never lock."""
 
 import os
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypedDict, cast
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple, TypedDict, TypeVar, cast
 
 from dia.core.base import times
 from dia.core.base.errors import DiaError
@@ -10,7 +11,8 @@ from dia.core.base.text import Name, check_length, one_line, shorten
 from dia.core.base.times import Instant
 from dia.core.mail import intents
 from dia.core.mail.intents import Letter
-from dia.core.sessions import addresses, presence, repo, sessions
+from dia.core.sessions import addresses, families, paths, presence, sessions
+from dia.core.sessions.paths import Located
 from dia.core.sessions.repo import Repo
 from dia.core.sessions.sessions import Session
 from dia.core.store import layout
@@ -19,7 +21,6 @@ from dia.core.work.journal import Event, Journal
 from dia.core.work.overlap import overlap
 
 LONG_LOG = 5000
-MOST_PATHS = 500
 
 
 class Claim(TypedDict):
@@ -33,6 +34,9 @@ class Claim(TypedDict):
     branch: str | None
     # False when the path is known to be a file.
     folder: bool | None
+
+
+AnyClaim = TypeVar("AnyClaim", bound=Claim)
 
 
 class Target(NamedTuple):
@@ -60,27 +64,83 @@ def read(store: Store, *, expired: bool = False) -> list[Claim]:
     return sorted(records.values(), key=lambda claim: (claim["scope"], claim["path"], claim["id"]))
 
 
-def of_others(store: Store, session_id: str, scope: str | None) -> list[Claim]:
+def _of_others(store: Store, session_id: str) -> list[Claim]:
     with store.noting_damage():
-        return [claim for claim in read(store) if claim["scope"] == scope and claim["holder"] != session_id]
+        return [claim for claim in read(store) if claim["holder"] != session_id]
     return []
 
 
-def target(where: Repo, cwd: str, typed: str) -> Target:
-    path = repo.relative_path(where, cwd, typed)
-    on_disk = os.path.join(where.root, path)
-    if os.path.lexists(on_disk):
-        return Target(path, os.path.isdir(on_disk))
-    return Target(path, typed.endswith("/") or not os.path.splitext(path)[1])
+def of_others(store: Store, session_id: str, scope: str | None) -> list[Claim]:
+    """Those in the repository that `scope` names."""
+    if not scope or not (held := _of_others(store, session_id)):
+        return []
+    names = families.load(store).kin(scope).names
+    return [claim for claim in held if claim["scope"] in names]
 
 
 def target_of(claim: Claim) -> Target:
     return Target(claim["path"], claim["folder"] is not False)
 
 
-def meets(claim: Claim, other: Target) -> bool:
-    first, second = (each.path + "/" * each.folder for each in (target_of(claim), other))
-    return overlap(first, second)
+def _pattern(target: Target) -> str:
+    return f"{target.path}/" if target.folder else target.path
+
+
+def meets(claim: Claim, other: Target, fold: Callable[[str], str] = str) -> bool:
+    """For a path in the claim's own repository."""
+    return overlap(fold(_pattern(target_of(claim))), fold(_pattern(other)))
+
+
+def at_each(store: Store, held: Sequence[Claim], places: Sequence[Located]) -> Iterator[list[Claim]]:
+    """For each path, those of `held` that overlap it, from whichever folder they were made."""
+
+    @cache
+    def made_in(where: Repo) -> list[Claim]:
+        return [claim for claim in held if where.owns(claim["scope"])]
+
+    def meeting(view: Located) -> list[Claim]:
+        return [c for c in made_in(view.repo) if meets(c, Target(view.path, view.folder), view.repo.fold)]
+
+    above = cache(lambda folder: paths.holders_of(store, folder) if held else [])
+    for place in places:
+        found = meeting(place)
+        for outer in filter(made_in, above(place.outer_folder)):
+            # A repository's globs and folders stop at one that is nested in it.
+            inner = os.path.relpath(place.repo.root, outer.root) + "/"
+            met = meeting(place.seen_from(outer))
+            found += [claim for claim in met if not outer.in_git or f"{claim['path']}/".startswith(inner)]
+        yield list({claim["id"]: claim for claim in found}.values())
+
+
+def covering(store: Store, session_id: str, place: Located) -> list[Claim]:
+    """Other sessions' claims on a path."""
+    return next(at_each(store, _of_others(store, session_id), [place]))
+
+
+def overlapping(store: Store, held: Sequence[AnyClaim]) -> Iterator[tuple[AnyClaim, AnyClaim]]:
+    """Pairs of different holders' claims. Of very many pairs, only enough to name each such claim."""
+    if len({claim["holder"] for claim in held}) < 2:
+        return
+    from dia.core.work.overlap_index import pairs
+
+    known = families.load(store)
+    by_scope: dict[str, list[AnyClaim]] = {}
+    for claim in held:
+        by_scope.setdefault(claim["scope"], []).append(claim)
+    given = set()
+    for kin in dict.fromkeys(map(known.kin, by_scope)):
+        group = [claim for scope in sorted(kin.names & by_scope.keys()) for claim in by_scope[scope]]
+        patterns = [kin.fold(_pattern(target_of(claim))) for claim in group]
+        for i, j in pairs(patterns, [claim["holder"] for claim in group]):
+            ids = frozenset((group[i]["id"], group[j]["id"]))
+            if ids not in given and known.meet(group[i]["scope"], group[j]["scope"]):
+                given.add(ids)
+                yield group[i], group[j]
+
+
+def _is_on(claim: Claim, place: Located) -> bool:
+    where = place.repo
+    return where.owns(claim["scope"]) and where.fold(claim["path"]) == where.fold(place.path)
 
 
 def _release(claim: Claim) -> Event:
@@ -100,88 +160,96 @@ def sync_holders(store: Store, active: Iterable[Claim]) -> None:
         store.remove(layout.HOLDERS, holder)
 
 
-def _overlap_letters(me: Session, mine: Sequence[Claim], theirs: Sequence[Claim]) -> list[Letter]:
+def _overlap_letters(me: Session, met: Sequence[tuple[Claim, Claim]]) -> list[Letter]:
+    """`met` pairs each new claim with another's that it overlaps."""
     letters = []
-    for holder in dict.fromkeys(claim["holder"] for claim in theirs):
-        held = [claim for claim in theirs if claim["holder"] == holder]
-        if paths := [new["path"] for new in mine if any(meets(claim, target_of(new)) for claim in held)]:
-            branch = f" on {me['branch']}" if me["branch"] else ""
-            reason = f": {mine[0]['reason']}" if mine[0]["reason"] else "."
-            body = f"{addresses.label(me)} claimed {shorten(', '.join(paths), 600)}{branch}{reason}"
-            subject = f"⚠ overlap with your claim on {held[0]['path']}"
-            letters.append(intents.telling(holder, subject, body, "overlap", path=paths[0]))
+    for holder in dict.fromkeys(other["holder"] for _, other in met):
+        theirs = [(new, other) for new, other in met if other["holder"] == holder]
+        first, other = theirs[0]
+        claimed = ", ".join(dict.fromkeys(new["path"] for new, _ in theirs))
+        branch = f" on {first['branch']}" if first["branch"] else ""
+        reason = f": {first['reason']}" if first["reason"] else "."
+        body = f"{addresses.label(me)} claimed {shorten(claimed, 600)}{branch}{reason}"
+        subject = f"⚠ overlap with your claim on {other['path']}"
+        letters.append(intents.telling(holder, subject, body, "overlap", path=first["path"]))
     return letters
 
 
 def claim(
-    store: Store,
-    me: Session,
-    where: Repo,
-    targets: Sequence[Target],
-    reason: str | None,
-    until: float,
-    force: bool,
+    store: Store, me: Session, places: Sequence[Located], reason: str | None, until: float, force: bool
 ) -> tuple[list[Claim], list[Claim]]:
     """The claims made or renewed, and others' claims that they overlap."""
     check_length("reason", reason)
-    if len(targets) > MOST_PATHS:
-        raise DiaError("E_TOO_LARGE", f"the limit is {MOST_PATHS} paths at once", "Claim their folder.")
-
-    def in_the_way(active: list[Claim]) -> list[Claim]:
-        others = (c for c in active if c["scope"] == where.scope and c["holder"] != me["session_id"])
-        return [other for other in others if any(meets(other, each) for each in targets)]
-
-    gone = presence.confirm_gone(store, {c["holder"] for c in in_the_way(read(store))}) if force else set()
+    my_id = me["session_id"]
+    gone: set[str] = set()
+    if force:
+        others = _of_others(store, my_id)
+        holders = {other["holder"] for each in at_each(store, others, places) for other in each}
+        gone = presence.confirm_gone(store, holders)
     with JOURNAL.writing(store) as log:
         active = read(store)
-        held = {c["path"]: c for c in active if c["scope"] == where.scope and c["holder"] == me["session_id"]}
+        mine = [claim for claim in active if claim["holder"] == my_id]
+        others = [claim for claim in active if claim["holder"] != my_id]
         made: list[Claim] = []
-        for each in dict(targets).items():
-            earlier = held.get(each[0])
-            made.append(
-                {
-                    "id": earlier["id"] if earlier else _new_id(),
-                    "path": each[0],
-                    "scope": where.scope,
-                    "holder": me["session_id"],
-                    "reason": reason or (earlier["reason"] if earlier else None),
-                    "created_at": earlier["created_at"] if earlier else store.stamp(),
-                    "expires_at": times.stamp(until),
-                    "branch": where.branch,
-                    "folder": each[1],
-                }
-            )
-        met = in_the_way(active)
-        overlaps = [other for other in met if other["holder"] not in gone]
-        releases = [_release(other) for other in met if other["holder"] in gone]
+        met: dict[str, Claim] = {}
+        news = []
+        for place, in_the_way in zip(places, at_each(store, others, places), strict=True):
+            earlier = next((claim for claim in mine if _is_on(claim, place)), None)
+            new: Claim = {
+                "id": earlier["id"] if earlier else _new_id(),
+                "path": place.path,
+                "scope": place.repo.scope,
+                "holder": my_id,
+                "reason": reason or (earlier["reason"] if earlier else None),
+                "created_at": earlier["created_at"] if earlier else store.stamp(),
+                "expires_at": times.stamp(until),
+                "branch": place.repo.branch,
+                "folder": place.folder,
+            }
+            made.append(new)
+            for other in in_the_way:
+                met[other["id"]] = other
+                if not earlier and other["holder"] not in gone:
+                    news.append((new, other))
+        releases = [_release(other) for other in met.values() if other["holder"] in gone]
         sync_holders(store, active + made)
-        log.append(
-            [{"event": "claim", **new} for new in made] + releases,
-            _overlap_letters(me, [new for new in made if new["path"] not in held], overlaps),
-        )
-    return made, overlaps
+        log.append([{"event": "claim", **new} for new in made] + releases, _overlap_letters(me, news))
+    return made, [other for other in met.values() if other["holder"] not in gone]
 
 
-def _named(
-    candidates: list[Claim], me: Session, where: Repo, cwd: str, typed: str, force: bool
-) -> list[Claim]:
-    if by_id := [claim for claim in candidates if claim["id"] == typed]:
-        return by_id
-    path = repo.relative_path(where, cwd, typed)
-    found = [claim for claim in candidates if (claim["scope"], claim["path"]) == (where.scope, path)]
-    return [claim for claim in found if claim["holder"] == me["session_id"] and not force] or found
+def _on(store: Store, candidates: list[Claim], place: Located) -> list[Claim]:
+    views = [place, *map(place.seen_from, paths.holders_of(store, place.outer_folder))]
+    return [claim for claim in candidates if any(_is_on(claim, view) for view in views)]
+
+
+def _named(store: Store, where: Repo, cwd: str, typed: str) -> Iterator[list[Claim]]:
+    """The claims on each path that a word names. An expired one counts only where none is active."""
+
+    def find(choose: Callable[[list[Claim]], list[Claim]]) -> list[Claim]:
+        return choose(read(store)) or choose(read(store, expired=True))
+
+    def on(place: Located) -> list[Claim]:
+        return find(lambda candidates: _on(store, candidates, place))
+
+    def exactly(candidates: list[Claim]) -> list[Claim]:
+        by_id = [claim for claim in candidates if claim["id"] == typed]
+        return by_id or _on(store, candidates, paths.locate(store, cwd, typed, near=where))
+
+    if found := find(exactly):
+        yield found
+        return
+    for place in paths.locate_all(store, where, cwd, [typed]):
+        if not (found := on(place)):
+            raise DiaError("E_NOT_FOUND", f"there is no claim {place.path}", "`dia claims` lists them.")
+        yield found
 
 
 def unclaim(
     store: Store, me: Session, where: Repo, cwd: str, names: Sequence[str], force: bool
 ) -> list[Claim]:
-    active = read(store)
     chosen: dict[str, Claim] = {}
-    for typed in names:
-        found = _named(active, me, where, cwd, typed, force)
-        found = found or _named(read(store, expired=True), me, where, cwd, typed, force)
-        if not found:
-            raise DiaError("E_NOT_FOUND", f"there is no claim {typed}", "`dia claims` lists them.")
+    for found in (found for typed in names for found in _named(store, where, cwd, typed)):
+        found = [claim for claim in found if claim["holder"] == me["session_id"] and not force] or found
         gone = presence.confirm_gone(
             store, {c["holder"] for c in found} - {me["session_id"]} if force else ()
         )
@@ -211,17 +279,34 @@ def unclaim(
     return list(chosen.values())
 
 
+def unclaim_all(store: Store, holder: str) -> list[Claim]:
+    """The holder's active claims, in every repository."""
+    if not any(claim["holder"] == holder for claim in read(store)):
+        return []
+    with JOURNAL.writing(store) as log:
+        held = [claim for claim in read(store) if claim["holder"] == holder]
+        log.append([_release(claim) for claim in held])
+        sync_holders(store, read(store))
+    return held
+
+
 def transfer(store: Store, former: str, heir: Session) -> list[str]:
     if not any(claim["holder"] == former for claim in read(store)):
         return []
     with JOURNAL.writing(store) as log:
         active = read(store)
-        held = {(c["scope"], c["path"]) for c in active if c["holder"] == heir["session_id"]}
+        known = families.load(store)
+
+        def file_of(claim: Claim) -> tuple[str, str]:
+            kin = known.kin(claim["scope"])
+            return kin.shown, kin.fold(claim["path"])
+
+        held = {file_of(claim) for claim in active if claim["holder"] == heir["session_id"]}
         taken = [claim for claim in active if claim["holder"] == former]
         # One event a claim, under the same id, so that no kill can leave it with neither holder.
         events = [
             _release(claim)
-            if (claim["scope"], claim["path"]) in held
+            if file_of(claim) in held
             else {"event": "claim", **claim, "holder": heir["session_id"], "branch": heir["branch"]}
             for claim in taken
         ]

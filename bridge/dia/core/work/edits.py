@@ -1,9 +1,12 @@
 """Who edited a file lately."""
 
 import zlib
+from collections.abc import Collection
 from typing import TypedDict
 
 from dia.core.base import times
+from dia.core.base.errors import encodable
+from dia.core.sessions.paths import Located
 from dia.core.store import layout, locks
 from dia.core.store.store import Store
 
@@ -15,13 +18,25 @@ class _Edits(TypedDict):
     files: dict[str, dict[str, float]]
 
 
-def record(store: Store, session_id: str, scope: str, path: str) -> list[str]:
-    """Returns the other sessions that edited the file in the last half hour."""
-    file = f"{scope}//{path}"
-    key, now = f"{zlib.crc32(file.encode()):08x}", store.now()
+def editors(store: Store, session_id: str, place: Located) -> list[str]:
+    """Notes an edit. Returns the other sessions that edited the file in the last half hour."""
+    where = place.repo
+    # Outside git, sessions in different folders have different roots.
+    scope, path = (where.scope, place.path) if where.in_git else ("", encodable(place.absolute))
+    return record(store, session_id, scope, where.fold(path), where.names)
+
+
+def record(store: Store, session_id: str, scope: str, path: str, names: Collection[str] = ()) -> list[str]:
+    key, now = f"{zlib.crc32(path.encode()):08x}", store.now()
     with locks.named(store, "edits"):
         edits = store.load_derived(layout.EDITS, key, _Edits) or {"files": {}}
-        recent = {who: when for who, when in edits["files"].get(file, {}).items() if now - when < RECENT}
-        edits["files"][file] = recent | {session_id: now}
-        store.save_derived(layout.EDITS, key, edits)
-    return sorted(recent.keys() - {session_id})
+        files = {
+            file: recent
+            for file, editors in edits["files"].items()
+            if (recent := {who: when for who, when in editors.items() if now - when < RECENT})
+        }
+        files.setdefault(f"{scope}//{path}", {})[session_id] = now
+        store.save_derived(layout.EDITS, key, {"files": files})
+    return sorted(
+        {who for name in {scope, *names} for who in files.get(f"{name}//{path}", ())} - {session_id}
+    )

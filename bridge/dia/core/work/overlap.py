@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import takewhile
 
 # The walk's cost is the product of the two lengths. Past this, only what precedes a wildcard is compared.
@@ -27,6 +28,7 @@ def _meet(a: Sequence[str], b: Sequence[str], steps: Callable[[int, int], list[t
     return False
 
 
+@lru_cache(4096)
 def _segments_meet(a: str, b: str) -> bool:
     if not is_glob(a + b):
         return a == b
@@ -34,7 +36,7 @@ def _segments_meet(a: str, b: str) -> bool:
     def steps(i: int, j: int) -> list[tuple[int, int]]:
         x, y = a[i : i + 1], b[j : j + 1]
         if "*" in (x, y):
-            return [(i + 1, j)] * bool(x) + [(i, j + 1)] * bool(y)
+            return [move for move, can in (((i + 1, j), x), ((i, j + 1), y)) if can]
         return [(i + 1, j + 1)] if x and y and (x == y or "?" in (x, y)) else []
 
     return _meet(a, b, steps)
@@ -53,7 +55,7 @@ def overlap(a: str, b: str) -> bool:
             return [(i + 1, j + 1)] if _segments_meet(left[i], right[j]) else []
         left_moves = left[i] == "**" or i + 1 < len(left) or a.endswith("/")
         right_moves = right[j] == "**" or j + 1 < len(right) or b.endswith("/")
-        return [(i + 1, j)] * left_moves + [(i, j + 1)] * right_moves
+        return [move for move, can in (((i + 1, j), left_moves), ((i, j + 1), right_moves)) if can]
 
     if not is_glob(a + b) or len(a) * len(b) > MOST_WORK:
         plain = takewhile(lambda pair: not is_glob("".join(pair)), zip(left, right, strict=False))
