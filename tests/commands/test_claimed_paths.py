@@ -131,7 +131,16 @@ def test_outside_git_the_file_system_says_whether_case_counts(peers):
 @pytest.fixture
 def files(peers):
     peers.repository(peers.project)
-    for name in ("a.py", "b.py", "src/c.py", "src/d.py", "my notes.md", "x,y.csv", "app/[id].tsx", "Makefile"):
+    for name in (
+        "a.py",
+        "b.py",
+        "src/c.py",
+        "src/d.py",
+        "my notes.md",
+        "x,y.csv",
+        "app/[id].tsx",
+        "Makefile",
+    ):
         (peers.project / name).parent.mkdir(exist_ok=True)
         (peers.project / name).touch()
     return peers
@@ -149,7 +158,10 @@ def files(peers):
             (typed, ["src/c.py"])
             for typed in ("src/c.py,", " src/c.py", "src/c.py\r", "@src/c.py", "`src/c.py`", "src\\c.py")
         ],
-        *[(f"src/c.py{at}", ["src/c.py"]) for at in (":12", ":12-20", ":12:4:", "#L3-L9", "::test_it", ":main")],
+        *[
+            (f"src/c.py{at}", ["src/c.py"])
+            for at in (":12", ":12-20", ":12:4:", "#L3-L9", "::test_it", ":main")
+        ],
         ("a.py,new.py", ["a.py", "new.py"]),
         ("new.py,newer.py", ["new.py", "newer.py"]),
         ("Makefile,src", ["Makefile", "src"]),
@@ -160,19 +172,29 @@ def files(peers):
         ("my\\ notes.md", ["my notes.md"]),
         *[
             (typed, [typed])
-            for typed in ("x,y.csv", "p,q.csv", "new notes.md", "copy of a.py", "app/[id].tsx", "app/[new].tsx")
+            for typed in (
+                "x,y.csv",
+                "p,q.csv",
+                "new notes.md",
+                "copy of a.py",
+                "app/[id].tsx",
+                "app/[new].tsx",
+            )
         ],
     ],
 )
 def test_a_word_is_read_as_it_was_meant(files, typed, meant):
     assert claimed(files, typed) == meant
-    assert sorted(claim["path"] for claim in files.json("web", "claims", typed)) >= sorted(meant)
+    assert {claim["path"] for claim in files.json("web", "claims", typed)} == set(meant)
     assert [claim["path"] for claim in files.json("api", "unclaim", typed)] == meant
 
 
 def test_a_home_or_a_url_is_read_as_a_path(files, monkeypatch):
     monkeypatch.setenv("HOME", str(files.project.parent))
-    assert claimed(files, "~/project/a.py", (files.project / "my notes.md").as_uri()) == ["a.py", "my notes.md"]
+    assert claimed(files, "~/project/a.py", (files.project / "my notes.md").as_uri()) == [
+        "a.py",
+        "my notes.md",
+    ]
 
 
 @pytest.mark.parametrize("typed", ["src/c.py", "/src/c.py"])

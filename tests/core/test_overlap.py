@@ -83,7 +83,8 @@ def test_the_index_finds_what_trying_each_pair_finds(held, gives_all):
 
 @pytest.mark.parametrize("plain", ["src/m{0}/f{0}.py", "src/m{0}/", "same.py"])
 @pytest.mark.parametrize(
-    "glob", ["**/g{}.py", "*/m{}x/*.py", "**/g{}/*.py", "*.e{}", "*gen{}x*", "**/*_{}_*.py", "**", "src/*/g{}.*"]
+    "glob",
+    ["**/g{}.py", "*/m{}x/*.py", "**/g{}/*.py", "*.e{}", "*gen{}x*", "**/*_{}_*.py", "**", "src/*/g{}.*"],
 )
 def test_the_work_grows_with_the_claims_and_not_with_their_pairs(monkeypatch, plain, glob):
     tried = []

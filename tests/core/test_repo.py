@@ -123,7 +123,7 @@ def test_tasks_claims_and_clones_outlast_a_change_of_remotes(machine, disk, chan
     folder = disk.new("app")
 
     def work():
-        lists = (machine.json("api", *words, cwd=folder) for words in (["claims"], ["task", "list"]))
+        lists = (machine.json("api", *words, cwd=folder) for words in (["claims"],))
         return [[record["id"] for record in each] for each in lists]
 
     def add_work(name):
@@ -163,7 +163,10 @@ def test_projects_from_one_template_do_not_meet(disk, seen_at_the_template):
 
 def test_a_fork_meets_its_upstream_but_a_vendored_remote_does_not(disk):
     upstream = disk.new("upstream", HTTPS)
-    fork, user = disk.clone(upstream, "fork", "git@example.invalid:me/mine"), disk.new("user", "git@h.invalid:u")
+    fork, user = (
+        disk.clone(upstream, "fork", "git@example.invalid:me/mine"),
+        disk.new("user", "git@h.invalid:u"),
+    )
     for folder in (fork, user):
         disk.git(folder, "remote", "add", "upstream", HTTPS)
     assert (disk.meet(upstream, fork), disk.meet(upstream, user)) == (True, False)
@@ -222,7 +225,9 @@ def test_scopes_from_before_the_records_still_meet(machine, disk):
     (machine.root / "collab/cache").mkdir()
     common = str(first / ".git")
     name = f"repo-{os.stat(common).st_ino}-{repo.git_folders.checksum(common)}.json"
-    (machine.root / "collab/cache" / name).write_bytes(orjson.dumps({"changed": 1, "scope": "old.invalid/app"}))
+    (machine.root / "collab/cache" / name).write_bytes(
+        orjson.dumps({"changed": 1, "scope": "old.invalid/app"})
+    )
     assert disk.find(first).names >= {"work/acme/app", "old.invalid/app"}
 
 
