@@ -12,6 +12,7 @@ from dia.commands.mail.send import Posted
 from dia.commands.sessions.who import Listed
 from dia.commands.status.status import Status
 from dia.commands.work.claims import Claimed, Held
+from dia.commands.work.task_lists import Shown
 from dia.core.base import vocabulary
 from dia.core.base.errors import DiaError
 from dia.core.mail.envelope import Message
@@ -22,6 +23,8 @@ from dia.core.upkeep.adoption import Taken
 from dia.core.work.claims import Claim
 from dia.core.work.graph import Graph
 from dia.core.work.ledger import Task
+from dia.core.work.task_changes import Changed
+from dia.core.work.task_import import Imported
 
 __all__ = ["Claim", "Client", "DiaError", "Message", "Posted", "Session", "Task"]
 
@@ -38,8 +41,8 @@ def _when(value: When | None) -> str | None:
     return value if value is None or isinstance(value, str) else f"{max(0, value):.3f}s"
 
 
-def _paths(paths: Sequence[Path]) -> list[str]:
-    return [os.fspath(path) for path in paths]
+def _paths(paths: Path | Sequence[Path]) -> list[str]:
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 class Client:
@@ -162,34 +165,76 @@ class Client:
         self,
         title: str,
         *,
+        body: str | None = None,
+        priority: int = 2,
         owner: str | None = None,
         depends: Sequence[str] = (),
-        touches: Sequence[str] = (),
+        touches: Sequence[Path] = (),
         judge: str | None = None,
         role: str | None = None,
-    ) -> Task:
-        added = self._run(
-            "task add", title=title, owner=owner, depends=depends, touches=touches, judge=judge, role=role
-        )
-        return cast(Task, added)
+        idempotency_key: str | None = None,
+    ) -> Changed:
+        text = {"title": title, "body": body, "judge": judge, "role": role, "priority": str(priority)}
+        links = {"depends": depends, "touches": _paths(touches)}
+        return self._change("add", None, owner=owner, idempotency_key=idempotency_key, **text, **links)
 
-    def task(self, task_id: str) -> Task:
-        return cast(Task, self._run("task show", task_id=task_id))
+    def _change(self, verb: str, task_id: str | None, **options: object) -> Changed:
+        return cast(Changed, self._run(f"task {verb}", task_id=task_id, **options))
+
+    def task(self, task_id: str) -> Shown:
+        return cast(Shown, self._run("task show", task_id=task_id))
 
     def tasks(self, *, mine: bool = False, ready: bool = False) -> list[Task]:
         return cast(list[Task], self._run("task list", mine=mine, ready=ready))
 
-    def take_task(self, task_id: str | None = None) -> Task:
-        return cast(Task, self._run("task take", task_id=task_id))
+    def take_task(
+        self, task_id: str | None = None, *, role: str | None = None, force: bool = False
+    ) -> Changed:
+        return self._change("take", task_id, role=role, force=force)
 
-    def assign_task(self, task_id: str, to: str) -> Task:
-        return cast(Task, self._run("task assign", task_id=task_id, to=to))
+    def edit_task(
+        self,
+        task_id: str,
+        *,
+        title: str | None = None,
+        body: str | None = None,
+        judge: str | None = None,
+        priority: int | None = None,
+        role: str | None = None,
+        force: bool = False,
+    ) -> Changed:
+        """Changes what is given. Empty text clears a field."""
+        rank = None if priority is None else str(priority)
+        return self._change(
+            "edit", task_id, title=title, body=body, judge=judge, priority=rank, role=role, force=force
+        )
 
-    def link_task(self, task_id: str, *, depends: Sequence[str] = (), touches: Sequence[str] = ()) -> Task:
-        return cast(Task, self._run("task link", task_id=task_id, depends=depends, touches=touches))
+    def assign_task(self, task_id: str, to: str, *, force: bool = False) -> Changed:
+        return self._change("assign", task_id, to=to, force=force)
 
-    def unlink_task(self, task_id: str, *, depends: Sequence[str] = (), touches: Sequence[str] = ()) -> Task:
-        return cast(Task, self._run("task unlink", task_id=task_id, depends=depends, touches=touches))
+    def release_task(self, task_id: str, *, force: bool = False) -> Changed:
+        return self._change("release", task_id, force=force)
+
+    def finish_task(
+        self, task_id: str, evidence: str | None = None, *, judge: str | None = None, force: bool = False
+    ) -> Changed:
+        return self._change("done", task_id, evidence=evidence, judge=judge, force=force)
+
+    def accept_task(self, task_id: str, *, force: bool = False) -> Changed:
+        return self._change("accept", task_id, force=force)
+
+    def reject_task(self, task_id: str, reason: str, *, force: bool = False) -> Changed:
+        return self._change("reject", task_id, reason=reason, force=force)
+
+    def link_task(
+        self, task_id: str, *, depends: Sequence[str] = (), touches: Sequence[Path] = (), force: bool = False
+    ) -> Changed:
+        return self._change("link", task_id, depends=depends, touches=_paths(touches), force=force)
+
+    def unlink_task(
+        self, task_id: str, *, depends: Sequence[str] = (), touches: Sequence[Path] = (), force: bool = False
+    ) -> Changed:
+        return self._change("unlink", task_id, depends=depends, touches=_paths(touches), force=force)
 
     def set_task_status(
         self,
@@ -199,13 +244,13 @@ class Client:
         evidence: str | None = None,
         judge: str | None = None,
         reason: str | None = None,
-    ) -> Task:
-        return cast(
-            Task,
-            self._run(
-                "task status", task_id=task_id, status=status, evidence=evidence, judge=judge, reason=reason
-            ),
-        )
+        force: bool = False,
+    ) -> Changed:
+        proof = {"evidence": evidence, "judge": judge, "reason": reason}
+        return self._change("status", task_id, status=status, force=force, **proof)
+
+    def import_tasks(self, file: Path) -> Imported:
+        return cast(Imported, self._run("task import", file=os.fspath(file)))
 
     def graph(self, *, task: str | None = None) -> Graph:
         return cast(Graph, self._run("graph", task=task))

@@ -15,7 +15,7 @@ def ledger(machine):
     path.parent.mkdir(parents=True)
     append(path, *(added(f"t-{number}", status="done") for number in range(1000)), added("t-open"))
     tasks.listed(machine.store)
-    assert (machine.root / "collab/cache/tasks.json").exists()
+    assert (machine.root / "collab/cache/tasks.snapshot").exists()
     return path
 
 
@@ -49,7 +49,7 @@ def test_a_long_tail_that_reopens_an_old_task_is_read_once(machine, ledger):
     reopened = {"event": "status", "id": "t-1", "status": "todo"}
     append(ledger, reopened, *(added(f"t-new{number}", deps=["t-2"]) for number in range(2000)))
     assert len(agreed(machine)) == 2002
-    assert orjson.loads((machine.root / "collab/cache/tasks.json").read_bytes())["lines"] == 3002
+    assert b'"lines":3002,' in (machine.root / "collab/cache/tasks.snapshot").read_bytes()
 
 
 def test_a_line_longer_than_a_block_is_one_line(machine, ledger):
@@ -75,9 +75,22 @@ def test_a_snapshot_is_not_trusted_after_an_edit_by_hand(machine, ledger, edit):
     assert len(agreed(machine)) == 2
 
 
-@pytest.mark.parametrize("change", [{"lines": 2**64 - 1}, {"offset": -1}, {"records": {"t-open": 7}}])
-def test_a_damaged_snapshot_is_rebuilt(machine, ledger, change):
-    snapshot = machine.root / "collab/cache/tasks.json"
-    snapshot.write_bytes(orjson.dumps(orjson.loads(snapshot.read_bytes()) | change))
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b'"lines":1001', b'"lines":-101'),
+        (b'"ids":["t-open"]', b'"ids":[12345678]'),
+        (b'"ends":[', b'"ends":{'),
+        (b'"title":"Work"', b'"title":123456'),
+        (b'"status":"todo"', b'"status":"done"'),
+        (b'{"id":"t-open"', b'["id":"t-open"'),
+    ],
+)
+def test_a_damaged_snapshot_is_rebuilt(machine, ledger, old, new):
+    snapshot = machine.root / "collab/cache/tasks.snapshot"
+    saved = snapshot.read_bytes()
+    assert old in saved
+    snapshot.write_bytes(saved.replace(old, new))
+    assert tasks.get(machine.store, "t-open")["status"] == "todo"
     append(ledger, *(added(f"t-new{number}") for number in range(200)))
     assert len(agreed(machine)) == 201

@@ -88,7 +88,7 @@ def work(dia):
     dia("claim", "src")
     assert dia("claim", "src/a.py", session="b")["overlaps"]
     dia("claims")
-    first, second = (dia("task add", title, "--touches", "src")["id"] for title in ("One", "Two"))
+    first, second = (dia("task add", title, "--touches", "lib")["id"] for title in ("One", "Two"))
     dia("task link", second, "--depends", first)
     dia("task take")
     dia("task assign", second, "--to", "b")

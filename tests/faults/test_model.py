@@ -9,7 +9,7 @@ from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule
 
 from dia.core.mail import mailbox
 from dia.core.upkeep import audit
-from dia.core.work import claims, journal, tasks
+from dia.core.work import claims, journal, statuses, tasks
 from tests.faults.effort import effort
 from tests.support import Machine
 
@@ -131,17 +131,22 @@ class History(RuleBasedStateMachine):
     def link(self, who, key, other, verb):
         deps = self.tasks[key]["deps"]
         deps[:] = dict.fromkeys([*deps, other]) if verb == "link" else [dep for dep in deps if dep != other]
-        assert self.run(who, "task", verb, key, "--depends", other)["deps"] == deps
+        assert self.run(who, "task", verb, key, "--depends", other, "--force")["deps"] == deps
 
-    @rule(who=session, key=work, status=st.sampled_from(["todo", "review", "done", "dropped", "accepted"]))
-    def set_status(self, who, key, status):
-        self.tasks[key]["status"] = status
-        assert self.run(who, "task", "status", key, status, *PROOF)["blocked_by"] == self.blockers(key)
+    @rule(key=work, status=st.sampled_from(["todo", "review", "done", "dropped", "accepted"]))
+    def set_status(self, key, status):
+        # As the person, whom only the table restricts. tests/commands/test_status_table.py has the callers.
+        outcome, task = self.run("human", "task", "status", key, status, *PROOF, "--force"), self.tasks[key]
+        if task["status"] not in statuses.RULES[statuses.MOVE_TO[status]].sources:
+            assert outcome == "E_TASK"
+            return
+        task |= {"status": status, "owner": None if status == "todo" else task["owner"]}
+        assert outcome["blocked_by"] == self.blockers(key)
 
     @rule(who=session, key=work)
     def take(self, who, key):
         outcome, task = self.run(who, "task", "take", key), self.tasks[key]
-        if self.is_finished(key):
+        if task["status"] not in ("todo", "doing"):
             assert outcome == "E_TASK"
         elif task["owner"] not in (None, who):
             assert outcome == "E_TAKEN"

@@ -72,6 +72,7 @@ def test_a_ledger_reads_the_same_and_can_be_added_to(machine, save):
     clean = machine.json(None, "task", "list", "--all")
     ledger.write_bytes(save(ledger.read_text("utf-8")))
     added = machine.json(None, "task", "add", "More")
+    del added["told"]
     assert {task["id"]: task for task in machine.json(None, "task", "list", "--all")} == {
         task["id"]: task for task in (*clean, added)
     }

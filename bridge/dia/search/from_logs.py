@@ -43,7 +43,7 @@ def _new_events(store: Store, index: Connection, name: str, log: Journal[Any]) -
     known = index.execute(
         "SELECT stamp, inode, offset, last_bytes FROM logs WHERE log = ?", [name]
     ).fetchone()
-    with suppress(FileNotFoundError), log._opened(store) as (fd, status):
+    with suppress(FileNotFoundError), log.opened(store) as (fd, status):
         stamp, size, start = stamp_of(status), status.st_size, 0
         if known and stamp is not None and known[0] == stamp:
             return
@@ -54,10 +54,10 @@ def _new_events(store: Store, index: Connection, name: str, log: Journal[Any]) -
             else:
                 _forget(index, name)
         end = start
-        for block in journal._blocks(fd, start, size):
+        for block in journal.blocks_of(fd, start, size):
             for line in block.splitlines(keepends=True):
                 try:
-                    event = journal._event(line)
+                    event = journal.event_of(line)
                 except ValueError:
                     event = None
                     if end + len(line) == size and not line.endswith(b"\n"):

@@ -1,9 +1,15 @@
 """The rows of the command table that are about claims and tasks."""
 
 from dia.commands.engine.model import LIMIT, Param, command, switch
+from dia.commands.work import claims_table
 from dia.core.base.vocabulary import STATUSES
 
-_TASK = Param("task_id", "a task's id", metavar="ID")
+_TASK = Param("task_id", "a task's id, or its first characters", metavar="ID")
+_BODY = Param("--body", "what is to be done; - reads stdin", metavar="TEXT", typed_as="text")
+_PRIORITY = Param("--priority", "0 is taken first", choices=("0", "1", "2", "3", "4"))
+_ROLE = Param("--role", "what kind of agent it needs")
+_FORCE = switch("--force", "even if it is another live session's")
+_FORCE_OPEN = switch("--force", "even if it is another live session's, or a dependency is open")
 _LINKS = (
     Param("--depends", "tasks that it waits for", "any", "ID,ID", typed_as="commas"),
     Param("--touches", "paths that it changes", "any", "PATH,PATH", typed_as="commas"),
@@ -12,53 +18,28 @@ _JUDGE = Param("--judge", "how to tell that it is done", metavar="TEXT")
 _PROOF = (
     Param("--evidence", "what you ran and saw", metavar="TEXT"),
     _JUDGE,
-    Param("--reason", "a close reason, or for blocked any text", metavar="TEXT"),
+    Param("--reason", "a close reason, or for blocked, rejected and escalated any text", metavar="TEXT"),
 )
 
 COMMANDS = (
-    command(
-        "claim",
-        "work.claims:claim",
-        "idempotent",
-        "Say that you are working on these paths",
-        Param("paths", "files, folders or globs", "many", "PATH"),
-        Param("--reason", "what for", metavar="TEXT"),
-        Param("--ttl", "how long", metavar="DURATION", default="4h"),
-        switch("--force", "take over from holders that have ended"),
-    ),
-    command(
-        "claims",
-        "work.claims:listing",
-        "read-only",
-        "List this repository's claims",
-        Param("paths", "only claims that cover these", "any", "PATH"),
-        switch("--all", "every repository's, and expired ones too", "everything"),
-        switch("--mine", "only your own"),
-        switch("--staged", "only claims that cover git's staged files", needs=("machine",)),
-        LIMIT,
-    ),
-    command(
-        "unclaim",
-        "work.claims:unclaim",
-        "writes",
-        "Release claims",
-        Param("names", "paths or claims' ids", "many", "PATH|ID"),
-        switch("--force", "also another's that has expired, or whose holder has ended"),
-    ),
+    *claims_table.COMMANDS,
     command(
         "task add",
         "work.tasks:add",
         "writes",
         "Add a task",
         Param("title", "one line"),
+        _BODY,
+        _PRIORITY._replace(default="2"),
         Param("--owner", "who does it", metavar="ADDRESS"),
         *_LINKS,
         _JUDGE,
-        Param("--role", "what kind of agent it needs"),
+        _ROLE,
+        Param("--idempotency-key", "a repeat with this key adds nothing", metavar="KEY"),
     ),
     command(
         "task list",
-        "work.tasks:listing",
+        "work.task_lists:listing",
         "read-only",
         "List this repository's unfinished tasks",
         switch("--mine", "only your own"),
@@ -66,13 +47,39 @@ COMMANDS = (
         switch("--all", "every repository's, and finished ones too", "everything"),
         LIMIT,
     ),
-    command("task show", "work.tasks:show", "read-only", "Print a task", _TASK),
+    command(
+        "task show", "work.task_lists:show", "read-only", "Print a task, its history and its mail", _TASK
+    ),
     command(
         "task take",
         "work.tasks:take",
         "writes",
-        "Own and start a task, or the oldest ready one",
+        "Own and start a task, or the first ready one",
         _TASK._replace(takes="optional"),
+        Param("--role", "only a task for this kind of agent"),
+        _FORCE,
+    ),
+    command(
+        "task done",
+        "work.tasks:done",
+        "idempotent",
+        "Finish a task, with evidence",
+        _TASK,
+        *_PROOF,
+        _FORCE_OPEN,
+    ),
+    command("task accept", "work.tasks:accept", "idempotent", "Accept finished work", _TASK, _FORCE_OPEN),
+    command(
+        "task reject",
+        "work.tasks:reject",
+        "idempotent",
+        "Send finished work back to its owner",
+        _TASK,
+        Param("--reason", "what is wrong", metavar="TEXT", required=True),
+        _FORCE,
+    ),
+    command(
+        "task release", "work.tasks:release", "idempotent", "Put a task back, with no owner", _TASK, _FORCE
     ),
     command(
         "task assign",
@@ -81,6 +88,20 @@ COMMANDS = (
         "Hand a task to another session",
         _TASK,
         Param("--to", "its new owner", metavar="ADDRESS", required=True),
+        _FORCE,
+    ),
+    command(
+        "task edit",
+        "work.tasks:edit",
+        "idempotent",
+        "Change a task's text or priority",
+        _TASK,
+        Param("--title", "one line", metavar="TEXT"),
+        _BODY,
+        _JUDGE,
+        _PRIORITY,
+        _ROLE,
+        _FORCE,
     ),
     command(
         "task status",
@@ -90,12 +111,26 @@ COMMANDS = (
         _TASK,
         Param("status", ", ".join(STATUSES), choices=STATUSES),
         *_PROOF,
+        _FORCE_OPEN,
     ),
-    command("task done", "work.tasks:done", "idempotent", "Finish a task, with evidence", _TASK, *_PROOF),
     command(
-        "task link", "work.tasks:link", "idempotent", "Add dependencies or paths to a task", _TASK, *_LINKS
+        "task link",
+        "work.tasks:link",
+        "idempotent",
+        "Add dependencies or paths to a task",
+        _TASK,
+        *_LINKS,
+        _FORCE,
     ),
-    command("task unlink", "work.tasks:unlink", "idempotent", "Remove them again", _TASK, *_LINKS),
+    command("task unlink", "work.tasks:unlink", "idempotent", "Remove them again", _TASK, *_LINKS, _FORCE),
+    command(
+        "task import",
+        "work.task_import:import_file",
+        "idempotent",
+        "Add the issues of a beads or gh export as tasks",
+        Param("file", "beads' issues.jsonl, or what `gh issue list --json` printed; - is stdin"),
+        needs=("machine",),
+    ),
     command(
         "graph",
         "work.graph:graph",

@@ -1,83 +1,94 @@
-"""`dia task …`."""
+"""The `dia task` commands that change a task."""
 
 from collections.abc import Sequence
 
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
-from dia.commands.text import display
-from dia.core.base import times
-from dia.core.base.text import one_line
-from dia.core.sessions import repo
-from dia.core.work import tasks
-from dia.core.work.ledger import Task
-from dia.live.framing import inline, quoted
+from dia.commands.work import task_text
+from dia.commands.work.task_text import changed, editing
+from dia.core.base.errors import DiaError
+from dia.core.base.text import plural
+from dia.core.sessions import paths, presence
+from dia.core.work import ledger, ready, sleepers, statuses, task_changes, tasks
+from dia.core.work.ready import Taker
+from dia.core.work.task_changes import Changed, Editor
+from dia.live.framing import inline
 
-
-def _scope(call: Call) -> str | None:
-    return call.repo.scope if call.repo.in_git else None
-
-
-def _items(typed: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(typed))
+MOST_AWAITED = 5
 
 
 def _paths(call: Call, typed: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(repo.relative_path(call.repo, call.cwd, path) for path in _items(typed)))
-
-
-def _changed(call: Call, task: Task) -> Output[Task]:
-    def render() -> str:
-        owner = f", owner {display.address(call, task['owner'])}" if task["owner"] else ""
-        waits = f", blocked by {', '.join(task['blocked_by'])}" if task["blocked_by"] else ""
-        return f"{task['id']} {inline(task['title'], 300)}: {task['status']}{owner}{waits}"
-
-    return Output(task, render)
+    return paths.within(call.store, call.repo, call.cwd, typed)
 
 
 def add(
     call: Call,
     *,
     title: str,
+    body: str | None = None,
+    priority: str = str(ledger.DEFAULT_PRIORITY),
     owner: str | None = None,
     depends: Sequence[str] = (),
     touches: Sequence[str] = (),
     judge: str | None = None,
     role: str | None = None,
-) -> Output[Task]:
-    task = tasks.add(
-        call.store,
-        call.my_id,
-        title,
-        scope=_scope(call),
-        owner=tasks.owner_for(call.store, owner) if owner else None,
-        deps=_items(depends),
-        touches=_paths(call, touches),
-        judge=judge,
-        role=role,
-    )
-    return _changed(call, task)
+    idempotency_key: str | None = None,
+) -> Output[Changed]:
+    fields = {
+        "title": title,
+        "body": body,
+        "priority": int(priority),
+        "role": role,
+        "judge": judge,
+        "owner": tasks.owner_for(call.store, owner) if owner else None,
+        "deps": depends,
+        "touches": _paths(call, touches),
+        **ready.origin(call.repo),
+    }
+    with editing(call) as editor:
+        return changed(call, task_changes.add(editor, fields, idempotency_key))
+
+
+def edit(call: Call, *, task_id: str, force: bool = False, **given: str | None) -> Output[Changed]:
+    fields = {
+        name: int(text) if name == "priority" else text for name, text in given.items() if text is not None
+    }
+    with editing(call, force) as editor:
+        return changed(call, task_changes.edit(editor, task_id, fields))
+
+
+def _relink(
+    call: Call, task_id: str, depends: Sequence[str], touches: Sequence[str], force: bool, *, undo: bool
+) -> Changed:
+    if not depends and not touches:
+        raise DiaError("E_USAGE", "there is nothing to link or unlink", "Give --depends or --touches.")
+    with editing(call, force) as editor:
+        return task_changes.link(editor, task_id, depends, _paths(call, touches), undo=undo)
 
 
 def link(
-    call: Call, *, task_id: str, depends: Sequence[str] = (), touches: Sequence[str] = ()
-) -> Output[Task]:
+    call: Call, *, task_id: str, depends: Sequence[str] = (), touches: Sequence[str] = (), force: bool = False
+) -> Output[Changed]:
     from dia.core.work.graph import task_cycles
 
-    task = tasks.link(call.store, call.my_id, task_id, _items(depends), _paths(call, touches), undo=False)
+    task = _relink(call, task_id, depends, touches, force, undo=False)
     for cycle in task_cycles(tasks.listed(call.store)) if depends else ():
-        if task_id in cycle:
-            cure = (
-                f"dia task unlink {task_id} --depends {','.join(dep for dep in task['deps'] if dep in cycle)}"
-            )
+        if task["id"] in cycle:
+            cure = f"dia task unlink {task['id']} --depends {','.join(d for d in task['deps'] if d in cycle)}"
             call.store.note(f"⚠ cycle: {', '.join(cycle)} wait on each other. To undo it: {cure}")
-    return _changed(call, task)
+    return changed(call, task)
 
 
 def unlink(
-    call: Call, *, task_id: str, depends: Sequence[str] = (), touches: Sequence[str] = ()
-) -> Output[Task]:
-    paths = _paths(call, touches)
-    return _changed(call, tasks.link(call.store, call.my_id, task_id, _items(depends), paths, undo=True))
+    call: Call, *, task_id: str, depends: Sequence[str] = (), touches: Sequence[str] = (), force: bool = False
+) -> Output[Changed]:
+    return changed(call, _relink(call, task_id, depends, touches, force, undo=True))
+
+
+def assign(call: Call, *, task_id: str, to: str, force: bool = False) -> Output[Changed]:
+    owner = tasks.owner_for(call.store, to)
+    with editing(call, force) as editor:
+        return changed(call, task_changes.assign(editor, task_id, owner))
 
 
 def set_status(
@@ -88,83 +99,76 @@ def set_status(
     evidence: str | None = None,
     judge: str | None = None,
     reason: str | None = None,
-) -> Output[Task]:
-    task = tasks.set_status(
-        call.store, call.my_id, task_id, status, evidence=evidence, judge=judge, reason=reason
-    )
-    return _changed(call, task)
+    force: bool = False,
+) -> Output[Changed]:
+    from dia.core.work import claims, task_status
+
+    report = task_status.report(evidence, judge, reason)
+    if statuses.MOVE_TO[status] in statuses.HANDING_IN:
+        from dia.worktrees import task_work
+
+        work = task_work.locate(call.store, tasks.get(call.store, task_id), call.cwd, call.my_id)
+        report = report._replace(work=work)
+    with editing(call, force) as editor:
+        task = task_status.set_status(editor, task_id, status, report)
+        spent = [] if ledger.is_unfinished(task) else task_status.claims_for(editor, task)
+    if not spent:
+        return changed(call, task)
+    with claims.JOURNAL.writing(call.store) as log:
+        log.append([claims._release(claim) for claim in spent])
+    named = ", ".join(inline(claim["path"], 80) for claim in spent[:10])
+    return changed(call, task, f"Released {plural(len(spent), 'claim')}: {named}.")
 
 
-def done(
-    call: Call,
-    *,
-    task_id: str,
-    evidence: str | None = None,
-    judge: str | None = None,
-    reason: str | None = None,
-) -> Output[Task]:
-    return set_status(call, task_id=task_id, status="done", evidence=evidence, judge=judge, reason=reason)
+def done(call: Call, *, task_id: str, force: bool = False, **proof: str | None) -> Output[Changed]:
+    return set_status(call, task_id=task_id, status="done", force=force, **proof)
 
 
-def take(call: Call, *, task_id: str | None = None) -> Output[Task]:
-    task = tasks.take(call.store, call.me["session_id"], task_id, _scope(call))
-    return Output(task, lambda: _details(call, task))
+def release(call: Call, *, task_id: str, force: bool = False) -> Output[Changed]:
+    return set_status(call, task_id=task_id, status="todo", force=force)
 
 
-def assign(call: Call, *, task_id: str, to: str) -> Output[Task]:
-    return _changed(call, tasks.assign(call.store, call.me, task_id, tasks.owner_for(call.store, to)))
+def accept(call: Call, *, task_id: str, force: bool = False) -> Output[Changed]:
+    return set_status(call, task_id=task_id, status="accepted", force=force)
 
 
-def _details(call: Call, task: Task) -> str:
-    facts = {
-        "role": task["role"],
-        "judge": task["judge"],
-        "depends on": ", ".join(task["deps"]),
-        "touches": ", ".join(task["touches"]),
-        "blocked": task["blocked_reason"],
-        "closed as": task["closure_reason"],
-        "scope": task["scope"],
-        "added": times.age(task["created_at"], call.store.now()),
-        "changed": times.age(task["updated_at"], call.store.now()),
-    }
-    lines = [
-        _changed(call, task).render(),
-        *(f"{key}: {one_line(fact)}" for key, fact in facts.items() if fact),
-    ]
-    return "\n".join(lines + (["evidence:", quoted(task["evidence"])] if task["evidence"] else []))
+def reject(call: Call, *, task_id: str, reason: str, force: bool = False) -> Output[Changed]:
+    return set_status(call, task_id=task_id, status="rejected", reason=reason, force=force)
 
 
-def show(call: Call, *, task_id: str) -> Output[Task]:
-    task = tasks.get(call.store, task_id)
-    return Output(task, lambda: _details(call, task))
+def _nothing_ready(call: Call, editor: Editor, taker: Taker) -> DiaError:
+    """Also lays the caller down to sleep."""
+
+    def describe(task_id: str) -> str:
+        if (task := editor.known.get(task_id)) is None:
+            return f"{task_id}, which does not exist"
+        return task_text.headline(call, ledger.derive(task, editor.known))
+
+    awaited = ready.awaited(editor.known, taker)
+    lines = [f"Waiting for {describe(task_id)}" for task_id in awaited[:MOST_AWAITED]]
+    if len(awaited) > MOST_AWAITED:
+        lines.append(f"and for {len(awaited) - MOST_AWAITED} more: dia task list")
+    sleepers.lie_down(call.store, editor.me, taker)
+    if presence.of(call.store, editor.me) == "manual":
+        lines.append("You get mail when one is ready; `dia wait` waits for it.")
+    else:
+        lines.append("You will be woken when one is ready, so end your turn and do not ask again.")
+    role = f" for the role {inline(taker.role, 60)}" if taker.role else ""
+    where = "in this repository" if taker.where.in_git else "outside a repository"
+    return DiaError("E_NOT_FOUND", f"no task is ready{role} {where}", "\n".join(lines))
 
 
-def listing(
-    call: Call, *, mine: bool = False, ready: bool = False, everything: bool = False, limit: str | None = None
-) -> Output[list[Task]]:
-    me = call.me["session_id"] if mine else call.onlooker
-    scope = None if everything else _scope(call)
-    found = [
-        task
-        for task in tasks.listed(call.store, finished=everything)
-        if tasks.is_in(task, scope)
-        and (not mine or task["owner"] == me)
-        and (not ready or tasks.is_ready(task, me))
-    ]
-    chosen, more = display.cut(call, found, limit)
+def _first_ready(call: Call, editor: Editor, taker: Taker) -> str:
+    first = next(ready.for_taker(editor.known, taker), None)
+    if first is None:
+        raise _nothing_ready(call, editor, taker)
+    return first["id"]
 
-    def row(task: Task) -> tuple[str, ...]:
-        deps = f"{len(task['deps'])}" + (f" ({len(task['blocked_by'])} open)" if task["blocked_by"] else "")
-        return (
-            task["id"],
-            task["status"],
-            display.address(call, task["owner"]),
-            deps,
-            inline(task["title"], 100),
-        )
 
-    header = ("ID", "STATUS", "OWNER", "DEPS", "TITLE")
-    return Output(
-        chosen,
-        lambda: "\n".join(display.columns([header, *map(row, chosen)]) + more) if chosen else "No tasks.",
-    )
+def take(
+    call: Call, *, task_id: str | None = None, role: str | None = None, force: bool = False
+) -> Output[Changed]:
+    taker = Taker(call.me["session_id"], call.repo, role)
+    with editing(call, force) as editor:
+        task = task_changes.take(editor, _first_ready(call, editor, taker) if task_id is None else task_id)
+    return changed(call, task, *task_text.details(call, task))

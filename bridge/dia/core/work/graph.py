@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, TypedDict
 
-from dia.core.base.vocabulary import Status
 from dia.core.work import claims, ledger
 from dia.core.work.claims import Claim, Target
 from dia.core.work.ledger import Task
@@ -13,7 +12,7 @@ class TaskNode(TypedDict):
     id: str
     kind: Literal["task"]
     label: str
-    status: Status
+    status: str
     owner: str | None
     blocked_by: list[str]
 

@@ -2,20 +2,21 @@
 
 import errno
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any, Generic, Literal, TypedDict, TypeVar
+import re
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, Generic, Literal, TypeVar
 
 import orjson
 
 from dia.core.base.errors import DiaError
 from dia.core.base.shapes import conform
-from dia.core.mail import intents
-from dia.core.mail.intents import Letter
 from dia.core.store import layout, locks
 from dia.core.store.files import damaged
 from dia.core.store.layout import Folder
 from dia.core.store.store import BOM, Store
+from dia.core.work import snapshot
+from dia.core.work.snapshot import Place, Records
 
 R = TypeVar("R")
 Event = dict[str, Any]
@@ -24,7 +25,6 @@ LOG_LIMIT = 512 << 20
 # Lines cost more than bytes. Past this many, they must on average be as long as an event.
 MANY_LINES = 1_000_000
 SHORTEST_EVENT = 64
-SNAPSHOT_LIMIT = 16 << 20
 BLOCK = 64 << 10
 LONGEST_LINE = 4 << 20
 # How far the log may run ahead of its snapshot.
@@ -33,17 +33,7 @@ MOST_NOTES = 20
 _CURES = {"claims": "`dia gc` compacts it.", "tasks": "Move it out of the store, which starts an empty one."}
 
 
-class _Snapshot(TypedDict):
-    inode: int
-    modified: int
-    offset: int
-    last_bytes: str
-    lines: int
-    damaged_lines: list[int]
-    records: dict[str, Any]
-
-
-def _blocks(fd: int, start: int, end: int) -> Iterator[bytes]:
+def blocks_of(fd: int, start: int, end: int) -> Iterator[bytes]:
     """Runs of whole lines. It leaves the file's position alone, so one walk may run inside another."""
     lines, first = 0, start
     while block := os.pread(fd, min(BLOCK, end - start), start):
@@ -57,14 +47,14 @@ def _blocks(fd: int, start: int, end: int) -> Iterator[bytes]:
 
 
 def _lines(fd: int, end: int) -> Iterator[bytes]:
-    for block in _blocks(fd, 0, end):
+    for block in blocks_of(fd, 0, end):
         *whole, rest = block.split(b"\n")
         yield from (line + b"\n" for line in whole)
         if rest:
             yield rest
 
 
-def _event(line: bytes) -> Event | None:
+def event_of(line: bytes) -> Event | None:
     """None for a blank line and for an event about no record. Raises ValueError for a damaged line."""
     line = line.removeprefix(BOM)
     event = orjson.loads(line) if line.strip() else {}
@@ -88,15 +78,17 @@ class Journal(Generic[R]):
         is_open: Callable[[R, float], bool],
         needs_history: Callable[[Event], bool] = lambda event: False,
         refers_to: Callable[[R], list[str]] = lambda record: [],
+        brief: Callable[[R], str] = lambda record: "",
     ) -> None:
         self.action, self.folder, self.name, self.shape = action, folder, name, shape
         # `apply` gives a record after an event. It returns the record itself for an unknown event.
         self.apply, self.is_open = apply, is_open
         # Whether an event can change a finished record, and which records an open one needs at hand.
         self.needs_history, self.refers_to = needs_history, refers_to
+        self.brief, self._snapshot_name = brief, f"{action}.snapshot"
 
     @contextmanager
-    def _opened(self, store: Store) -> Iterator[tuple[int, os.stat_result]]:
+    def opened(self, store: Store) -> Iterator[tuple[int, os.stat_result]]:
         fd = store.open(self.folder, self.name, os.O_RDONLY)
         try:
             with store.explaining(self.folder, self.name):
@@ -107,7 +99,7 @@ class Journal(Generic[R]):
         finally:
             os.close(fd)
 
-    def _take(self, records: dict[str, R], event: Event) -> None:
+    def _take(self, records: MutableMapping[str, R], event: Event) -> None:
         before = records.get(event["id"])
         try:
             after = self.apply(before, event)
@@ -122,48 +114,53 @@ class Journal(Generic[R]):
         """Finished records, found by searching the log's bytes, which is far quicker than parsing them."""
         records: dict[str, R] = {}
         needles = [record_id.encode() for record_id in ids] if len(ids) < 50 else [b""]
-        for block in _blocks(fd, 0, end if ids else 0):
+        for block in blocks_of(fd, 0, end if ids else 0):
             if any(needle in block for needle in needles):
                 for line in block.split(b"\n"):
                     with suppress(ValueError):
-                        if (event := _event(line)) and event["id"] in ids:
+                        if (event := event_of(line)) and event["id"] in ids:
                             self._take(records, event)
         return records
 
-    def _saved(self, store: Store, fd: int, status: os.stat_result) -> _Snapshot | None:
-        saved = store.load_derived(layout.CACHE, self.action, _Snapshot, SNAPSHOT_LIMIT)
-        if not saved or saved["inode"] != status.st_ino:
-            return None
-        if not 0 <= saved["lines"] <= saved["offset"] <= status.st_size:
-            return None
-        if saved["offset"] == status.st_size and saved["modified"] != status.st_mtime_ns:
-            return None
-        with suppress(ValueError):
-            for record_id, record in saved["records"].items():
-                conform(record, self.shape)
-                if record["id"] != record_id:
-                    return None
-            return saved if saved["last_bytes"] == _last_bytes(fd, saved["offset"]) else None
-        return None
+    def _saved(self, store: Store, stack: ExitStack, fd: int) -> tuple[Records[R], Place] | None:
+        def from_log() -> dict[str, R]:
+            with store.if_writable():
+                store.remove(layout.CACHE, self._snapshot_name)
+            return self._recall(fd, place["offset"], set(records))
 
-    def _fold(self, fd: int, end: int, state: _Snapshot) -> bool:
-        """Brings `state` up to `end`. Returns whether that took a search of what came before."""
-        start, records, searched = state["offset"], state["records"], False
+        status, records = os.fstat(fd), Records(self.shape, self.brief, from_log)
+        try:
+            saved = store.open(layout.CACHE, self._snapshot_name, os.O_RDONLY)
+            stack.callback(os.close, saved)
+            place = records.attach(saved)
+        except (OSError, ValueError, DiaError):
+            return None
+        fits = (
+            place["inode"] == status.st_ino
+            and 0 <= place["lines"] <= place["offset"] <= status.st_size
+            and (place["offset"] < status.st_size or place["modified"] == status.st_mtime_ns)
+            and place["last_bytes"] == _last_bytes(fd, place["offset"])
+        )
+        return (records, place) if fits else None
+
+    def _fold(self, fd: int, end: int, records: Records[R], state: Place) -> bool:
+        """Brings the records up to `end`. Returns whether that took a search of what came before."""
+        start, searched = state["offset"], False
         changed: set[str] = set()
-        for block in _blocks(fd, start, end):
+        for block in blocks_of(fd, start, end):
             events = []
             for line in block.removesuffix(b"\n").split(b"\n"):
                 state["lines"] += 1
                 try:
-                    if event := _event(line):
+                    if event := event_of(line):
                         events.append((state["lines"], event))
                 except ValueError:
                     state["damaged_lines"].append(state["lines"])
             if start:
                 first_events = {event["id"]: event for _, event in reversed(events)}
                 needed = {key for key, event in first_events.items() if self.needs_history(event)}
-                if missing := needed - records.keys():
-                    records |= self._recall(fd, start, missing)
+                if missing := {key for key in needed if key not in records}:
+                    records.update(self._recall(fd, start, missing))
                     searched = True
                 changed |= first_events.keys()
             for number, event in events:
@@ -174,11 +171,10 @@ class Journal(Generic[R]):
             del state["damaged_lines"][MOST_NOTES:]
         if start:
             # A record that was opened again may refer to finished ones that are long out of sight.
-            needed = {other for key in changed & records.keys() for other in self.refers_to(records[key])}
-            if missing := needed - records.keys():
-                records |= self._recall(fd, end, missing)
+            kept = filter(None, map(records.get, changed))
+            if missing := {key for record in kept for key in self.refers_to(record) if key not in records}:
+                records.update(self._recall(fd, end, missing))
                 searched = True
-        state["offset"] = end
         return searched
 
     def _still_needed(self, records: dict[str, R], now: float) -> dict[str, R]:
@@ -186,43 +182,64 @@ class Journal(Generic[R]):
         needed |= {other for record_id in needed for other in self.refers_to(records[record_id])}
         return {record_id: record for record_id, record in records.items() if record_id in needed}
 
+    @contextmanager
+    def _folded(self, store: Store, history: bool) -> Iterator[tuple[Records[R], int]]:
+        with ExitStack() as stack:
+            records = Records(self.shape, self.brief)
+            try:
+                fd, status = stack.enter_context(self.opened(store))
+            except FileNotFoundError:
+                yield records, 0
+                return
+            place = Place(inode=status.st_ino, modified=0, offset=0, last_bytes="", lines=0, damaged_lines=[])
+            if not history and (saved := self._saved(store, stack, fd)):
+                records, place = saved
+            size = status.st_size
+            is_due = self._fold(fd, size, records, place) or size - place["offset"] > LONGEST_TAIL
+            for number in place["damaged_lines"][:MOST_NOTES]:
+                where = store.path(self.folder, self.name)
+                store.note(f"{where} is damaged at line {number}, which is skipped")
+            if is_due and not history and (last_bytes := _last_bytes(fd, size)).endswith("0a"):
+                now: Place = place | {
+                    "offset": size,
+                    "modified": status.st_mtime_ns,
+                    "last_bytes": last_bytes,
+                }
+                data = snapshot.encode(now, self._still_needed(records.whole(), store.now()), self.brief)
+                with store.if_writable():
+                    store.write(layout.CACHE, self._snapshot_name, data, sync=False)
+            yield records, place["lines"]
+
     def read(self, store: Store, *, history: bool = False) -> tuple[dict[str, R], int]:
         """The open records and those that they refer to, or with `history` all; and the number of lines."""
-        with suppress(FileNotFoundError), self._opened(store) as (fd, status):
-            size = status.st_size
-            state = (None if history else self._saved(store, fd, status)) or {
-                "inode": status.st_ino,
-                "modified": 0,
-                "offset": 0,
-                "last_bytes": "",
-                "lines": 0,
-                "damaged_lines": [],
-                "records": {},
-            }
-            tail = size - state["offset"]
-            searched = self._fold(fd, size, state)
-            for number in state["damaged_lines"][:MOST_NOTES]:
-                store.note(
-                    f"{store.path(self.folder, self.name)} is damaged at line {number}, which is skipped"
-                )
-            if not history:
-                state["records"] = self._still_needed(state["records"], store.now())
-                state["modified"], state["last_bytes"] = status.st_mtime_ns, _last_bytes(fd, size)
-                if (searched or tail > LONGEST_TAIL) and state["last_bytes"].endswith("0a"):
-                    with store.if_writable():
-                        store.save_derived(layout.CACHE, self.action, state)
-            return state["records"], state["lines"]
-        return {}, 0
+        with self._folded(store, history) as (records, lines):
+            whole = records.whole()
+        return whole if history else self._still_needed(whole, store.now()), lines
+
+    @contextmanager
+    def browsing(self, store: Store) -> Iterator[Records[R]]:
+        """At least what `read` gives. A record is parsed only when it is asked for."""
+        with self._folded(store, False) as (records, _):
+            yield records
+
+    def ids_starting(self, store: Store, prefix: str) -> list[str]:
+        """Of all records, open or not."""
+        with suppress(FileNotFoundError), self.opened(store) as (fd, status):
+            pattern = re.compile(re.escape(f'"{prefix}').encode() + rb'[\w.-]*(?=")')
+            blocks = blocks_of(fd, 0, status.st_size)
+            found = {match[1:].decode() for block in blocks for match in pattern.findall(block)}
+            return sorted(self._recall(fd, status.st_size, found))
+        return []
 
     def recall(self, store: Store, ids: Iterable[str]) -> dict[str, R]:
-        with suppress(FileNotFoundError), self._opened(store) as (fd, status):
+        with suppress(FileNotFoundError), self.opened(store) as (fd, status):
             return self._recall(fd, status.st_size, set(ids))
         return {}
 
     def has_op(self, store: Store, op: str) -> bool:
-        with suppress(FileNotFoundError), self._opened(store) as (fd, status):
+        with suppress(FileNotFoundError), self.opened(store) as (fd, status):
             ending = f'"op":"{op}"}}'.encode()
-            return any(ending in block for block in _blocks(fd, 0, status.st_size))
+            return any(ending in block for block in blocks_of(fd, 0, status.st_size))
         return False
 
     @contextmanager
@@ -235,10 +252,10 @@ class Journal(Generic[R]):
         """Leaves the last event of each record in `keep`, damaged lines and unknown events. Hold the lock."""
         dropped: set[int] = set()
         last: dict[str, int] = {}
-        with suppress(FileNotFoundError), self._opened(store) as (fd, status):
+        with suppress(FileNotFoundError), self.opened(store) as (fd, status):
             for number, line in enumerate(_lines(fd, status.st_size)):
                 with suppress(ValueError):
-                    if (event := _event(line)) and event.get("event") in known_events:
+                    if (event := event_of(line)) and event.get("event") in known_events:
                         self._take({}, event)
                         dropped.add(number)
                         if event["id"] in keep:
@@ -253,31 +270,21 @@ class Journal(Generic[R]):
 
 class Writer:
     def __init__(self, store: Store, journal: Journal[Any], fd: int) -> None:
-        self._store, self._journal, self._fd = store, journal, fd
+        self.store, self.journal, self._fd = store, journal, fd
 
-    def _write(self, events: Sequence[Event]) -> None:
-        store, journal = self._store, self._journal
+    def append(self, events: Sequence[Event], letters: Sequence[Any] = ()) -> None:
+        if letters:
+            from dia.core.work import announcing
+
+            announcing.append(self, events, letters)
+            return
+        store, journal = self.store, self.journal
         size = os.fstat(self._fd).st_size
-        lines = b"".join(orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE) for event in events)
+        stamped = ({"ts": store.stamp(), **event} for event in events)
+        lines = b"".join(orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE) for event in stamped)
         if size + len(lines) >= LOG_LIMIT:
             where = store.path(journal.folder, journal.name)
             raise DiaError("E_TOO_LARGE", f"{where} is full ({LOG_LIMIT >> 20} MiB)", _CURES[journal.action])
         store.append(self._fd, lines, journal.folder, journal.name)
         if size == 0:
             store.sync(journal.folder)
-
-    def append(self, events: Sequence[Event], letters: Sequence[Letter] = ()) -> None:
-        """The letters are sent if and only if the events land, even across a crash."""
-        store = self._store
-        events = [{"ts": store.stamp(), **event} for event in events]
-        if not letters:
-            self._write(events)
-            return
-        from dia.core.mail import sending
-
-        op = events[-1]["op"] = os.urandom(6).hex()
-        keyed: list[Letter] = [letter | {"key": f"{op}:{letter['key']}"} for letter in letters]
-        with intents.noted(store, {"action": self._journal.action, "subject": op, "letters": keyed}):
-            self._write(events)
-            for letter in keyed:
-                sending.post(store, letter)

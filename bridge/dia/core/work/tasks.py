@@ -1,230 +1,79 @@
-"""Reading and changing tasks."""
+"""Reading tasks. `task_changes` changes them."""
 
-import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Mapping, MutableMapping, Sequence
 
 from dia.core.base import times
 from dia.core.base.errors import DiaError
-from dia.core.base.text import check_filled, check_length, shorten
-from dia.core.base.vocabulary import CLOSE_REASONS
-from dia.core.mail import intents
-from dia.core.mail.intents import Letter
+from dia.core.base.text import shorten
 from dia.core.sessions import addresses, sessions
-from dia.core.sessions.sessions import Session
 from dia.core.store.store import Store
 from dia.core.work import ledger
-from dia.core.work.journal import Event, Writer
 from dia.core.work.ledger import JOURNAL, Recorded, Task
 
-EVIDENCE_LIMIT = 4000
-MOST_LINKS = 500
+
+def _oldest_first(tasks: Sequence[Recorded], known: Mapping[str, Recorded]) -> list[Task]:
+    derived = (ledger.derive(task, known) for task in tasks)
+    return sorted(derived, key=lambda task: times.instant(task["created_at"]))
 
 
 def listed(store: Store, *, finished: bool = False) -> list[Task]:
     """Oldest first."""
     known, _ = JOURNAL.read(store, history=finished)
-    return _oldest_first(known, finished=finished)
+    return _oldest_first([task for task in known.values() if finished or ledger.is_unfinished(task)], known)
 
 
-def around(store: Store, task_id: str) -> list[Task]:
+def unlanded(store: Store) -> list[Task]:
+    """Work that is done, and is not in the default branch yet."""
+    with JOURNAL.browsing(store) as known:
+        marked = [task_id for task_id, brief in known.briefs.items() if brief.endswith(ledger.UNLANDED)]
+        waiting = [task for task in map(known.get, marked) if task]
+    return _oldest_first(waiting, {})
+
+
+def current(store: Store) -> list[Task]:
+    """The unfinished tasks, and those that await landing."""
+    known, _ = JOURNAL.read(store)
+    return _oldest_first([task for task in known.values() if JOURNAL.is_open(task, store.now())], known)
+
+
+def around(store: Store, typed: str) -> list[Task]:
     """This task, the open ones, and all that they depend on."""
-    return _oldest_first(_with(store, [task_id]), finished=True)
-
-
-def _oldest_first(known: Mapping[str, Recorded], *, finished: bool) -> list[Task]:
-    tasks = [ledger.derive(task, known) for task in known.values() if finished or ledger.is_unfinished(task)]
-    return sorted(tasks, key=lambda task: times.instant(task["created_at"]))
-
-
-def is_in(task: Task, scope: str | None) -> bool:
-    return scope is None or task["scope"] in (None, scope)
+    known, _ = JOURNAL.read(store)
+    find(store, known, typed)
+    return _oldest_first(list(known.values()), known)
 
 
 def is_ready(task: Task, me: str | None) -> bool:
-    return task["status"] == "todo" and task["owner"] in (None, me) and not task["blocked_by"]
+    is_mine = task["owner"] is not None and task["owner"] == me
+    is_free = task["status"] == "todo" and task["owner"] is None
+    return (is_free or (is_mine and task["status"] in ("todo", "rejected"))) and not task["blocked_by"]
 
 
-def _with(store: Store, ids: Sequence[str], known: dict[str, Recorded] | None = None) -> dict[str, Recorded]:
-    """The open tasks, these too, and all that they depend on. `known` is an earlier result, to add to."""
-    known = known or JOURNAL.read(store)[0]
-    known |= JOURNAL.recall(store, set(ids) - known.keys())
-    for task_id in ids:
-        if task_id not in known:
-            raise DiaError("E_NOT_FOUND", f"there is no task {shorten(task_id, 60)}", "dia task list --all")
-    return known | JOURNAL.recall(
-        store, {dep for task_id in ids for dep in known[task_id]["deps"]} - known.keys()
-    )
+def _whole_id(store: Store, typed: str) -> str:
+    """An id's first characters will do, with or without `t-`. A small number is not taken for them."""
+    prefix = f"t-{typed}" if re.fullmatch("[0-9a-f]{3,}", typed) else typed
+    matches = JOURNAL.ids_starting(store, prefix) if len(prefix) > len("t-") else []
+    if not matches:
+        raise DiaError("E_NOT_FOUND", f"there is no task {shorten(typed, 60)}", "dia task list --all")
+    if len(matches) > 1 and prefix not in matches:
+        raise DiaError("E_AMBIGUOUS", f"{typed} matches {', '.join(matches[:10])}", "Give more of the id.")
+    return matches[0]
 
 
-def get(store: Store, task_id: str) -> Task:
-    known = _with(store, [task_id])
-    return ledger.derive(known[task_id], known)
+def find(store: Store, known: MutableMapping[str, Recorded], typed: str) -> Recorded:
+    """Adds the task and those that it depends on to `known`, if they finished long ago."""
+    task_id = typed if known.get(typed) else _whole_id(store, typed)
+    if not known.get(task_id):
+        known.update(JOURNAL.recall(store, [task_id]))
+    if missing := [dep for dep in known[task_id]["deps"] if dep not in known]:
+        known.update(JOURNAL.recall(store, missing))
+    return known[task_id]
 
 
-def _unblocked(before: Mapping[str, Recorded], after: Mapping[str, Recorded], task_id: str) -> list[Recorded]:
-    return [
-        task
-        for task in after.values()
-        if (task_id in task["deps"] or task_id == task["id"])
-        and task["id"] in before
-        and ledger.is_unfinished(task)
-        and ledger.derive(before[task["id"]], before)["blocked_by"]
-        and not ledger.derive(task, after)["blocked_by"]
-    ]
-
-
-def _commit(
-    store: Store, log: Writer, known: dict[str, Recorded], me: str | None, event: Event, *letters: Letter
-) -> Task:
-    """Appends the event, and tells the owners of the tasks that it unblocks."""
-    event = {"ts": store.stamp(), **event, "by": me}
-    changed = ledger.apply(known.get(event["id"]), event)
-    assert changed
-    after = known | {changed["id"]: changed}
-    news = [
-        intents.telling(
-            task["owner"],
-            f"Unblocked: {task['title']}",
-            f"Nothing blocks {task['id']} any more. See `dia task show {task['id']}`.",
-            task["id"],
-            wake=True,
-            task=task["id"],
-        )
-        for task in _unblocked(known, after, changed["id"])
-        if task["owner"] and task["owner"] != me
-    ]
-    log.append([event], [*letters, *news])
-    return ledger.derive(changed, after)
-
-
-def _check_links(deps: Sequence[str], touches: Sequence[str]) -> None:
-    if len(deps) + len(touches) > MOST_LINKS:
-        raise DiaError("E_TOO_LARGE", f"the limit is {MOST_LINKS} links at once", "Add them in parts.")
-
-
-def add(
-    store: Store,
-    me: str | None,
-    title: str,
-    *,
-    scope: str | None,
-    owner: str | None = None,
-    deps: Sequence[str] = (),
-    touches: Sequence[str] = (),
-    judge: str | None = None,
-    role: str | None = None,
-) -> Task:
-    check_filled("title", title)
-    for field, text in (("title", title), ("judge", judge), ("role", role)):
-        check_length(field, text)
-    _check_links(deps, touches)
-    task_id = f"t-{os.urandom(5).hex()}"
-    event: Event = {"event": "add", "id": task_id, "title": title, "role": role, "judge": judge}
-    event |= {"status": "todo", "owner": owner, "deps": list(deps), "touches": list(touches), "scope": scope}
-    letters = []
-    if owner and owner != me:
-        body = f"You own {task_id}. See `dia task show {task_id}`."
-        letters.append(intents.telling(owner, f"New task: {title}", body, "owner", task=task_id))
-    with JOURNAL.writing(store) as log:
-        return _commit(store, log, _with(store, deps), me, event, *letters)
-
-
-def link(
-    store: Store, me: str | None, task_id: str, deps: Sequence[str], touches: Sequence[str], *, undo: bool
-) -> Task:
-    if not deps and not touches:
-        raise DiaError("E_USAGE", "there is nothing to link or unlink", "Give --depends or --touches.")
-    _check_links(deps, touches)
-    with JOURNAL.writing(store) as log:
-        known = _with(store, [task_id])
-        known = _with(store, [dep for dep in deps if not undo or dep not in known[task_id]["deps"]], known)
-        if undo:
-            # Older ledgers end a folder with a slash.
-            spelt = [path for path in known[task_id]["touches"] if path.rstrip("/") in touches]
-            touches = list(dict.fromkeys([*touches, *spelt]))
-        event = {
-            "event": "unlink" if undo else "link",
-            "id": task_id,
-            "deps": list(deps),
-            "touches": list(touches),
-        }
-        return _commit(store, log, known, me, event)
-
-
-def set_status(
-    store: Store,
-    me: str | None,
-    task_id: str,
-    status: str,
-    *,
-    evidence: str | None = None,
-    judge: str | None = None,
-    reason: str | None = None,
-) -> Task:
-    check_length("evidence", evidence, EVIDENCE_LIMIT)
-    check_length("judge", judge)
-    check_length("reason", reason)
-    event = {"event": "status", "id": task_id, "status": status, "evidence": evidence, "judge": judge}
-    if status == "blocked":
-        event["blocked_reason"] = reason
-    elif status in ledger.FINISHED and reason in (None, *CLOSE_REASONS):
-        event["closure_reason"] = reason
-    elif reason is not None:
-        hint = f"It is free text for blocked, and for a finished task one of {', '.join(CLOSE_REASONS)}."
-        raise DiaError("E_USAGE", f"that --reason does not go with {status}", hint)
-    with JOURNAL.writing(store) as log:
-        known = _with(store, [task_id])
-        proof = {
-            "judge": judge or known[task_id]["judge"],
-            "evidence": evidence or known[task_id]["evidence"],
-        }
-        if status == "done" and (
-            missing := [name for name, text in proof.items() if not (text or "").strip()]
-        ):
-            raise DiaError(
-                "E_TASK",
-                f"{task_id} cannot be done with no {' and no '.join(missing)}",
-                "--judge says how to tell that it is done; --evidence says what you ran and saw.",
-            )
-        return _commit(store, log, known, me, event)
-
-
-def _check_unfinished(task: Recorded) -> None:
-    if not ledger.is_unfinished(task):
-        hint = f"To open it again: dia task status {task['id']} todo"
-        raise DiaError("E_TASK", f"{task['id']} is already {task['status']}", hint)
-
-
-def take(store: Store, me: str, task_id: str | None, scope: str | None) -> Task:
-    with JOURNAL.writing(store) as log:
-        if task_id is None:
-            task_id = next((t["id"] for t in listed(store) if is_in(t, scope) and is_ready(t, me)), None)
-        if task_id is None:
-            raise DiaError("E_NOT_FOUND", "no task is ready in this repository", "dia task list")
-        known = _with(store, [task_id])
-        _check_unfinished(known[task_id])
-        if (owner := known[task_id]["owner"]) not in (None, me):
-            hint = (
-                "Take another with `dia task take`. If its owner has ended, `dia adopt` takes over its work."
-            )
-            raise DiaError("E_TAKEN", f"{task_id} belongs to {owner}", hint)
-        return _commit(
-            store, log, known, me, {"event": "status", "id": task_id, "status": "doing", "owner": me}
-        )
-
-
-def assign(store: Store, me: Session, task_id: str, owner: str) -> Task:
-    with JOURNAL.writing(store) as log:
-        known = _with(store, [task_id])
-        task = known[task_id]
-        _check_unfinished(task)
-        judge = f" It is done when: {task['judge']}" if task["judge"] else ""
-        body = f"{addresses.short(me)} made you the owner of {task_id} (`dia task show {task_id}`).{judge}"
-        handoff = intents.telling(owner, task["title"], body, "handoff", wake=True, task=task_id)
-        handoff.update({"sender": me["session_id"], "kind": "handoff"})
-        letters = [] if owner == me["session_id"] else [handoff]
-        event = {"event": "assign", "id": task_id, "owner": owner}
-        return _commit(store, log, known, me["session_id"], event, *letters)
+def get(store: Store, typed: str) -> Task:
+    with JOURNAL.browsing(store) as known:
+        return ledger.derive(find(store, known, typed), known)
 
 
 def transfer(store: Store, former: str, heir: str) -> list[str]:
@@ -232,7 +81,8 @@ def transfer(store: Store, former: str, heir: str) -> list[str]:
         return []
     with JOURNAL.writing(store) as log:
         owned = [task["id"] for task in listed(store) if task["owner"] == former]
-        log.append([{"event": "assign", "id": task_id, "owner": heir, "by": heir} for task_id in owned])
+        adoption = {"event": "assign", "owner": heir, "by": heir, "adopted": True}
+        log.append([adoption | {"id": task_id} for task_id in owned])
     return owned
 
 

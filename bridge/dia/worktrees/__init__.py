@@ -1,0 +1,1 @@
+"""Worktrees, conflicts between them, and landing. Everything here asks git."""
