@@ -1,14 +1,19 @@
 """`dia doctor` names each fault, and the cure that it names works."""
 
+import errno
+import fcntl
 import os
 import shlex
+import shutil
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
+from dia.core.store.store import Store
 from dia.live.probe import Probe
+from dia_install.doctor import examine
 from dia_install.doctor import machine as machine_checks
 from tests.install.scratch import write
 
@@ -85,6 +90,55 @@ def test_another_dia_on_the_path(healthy):
     assert str(other) in finding["problem"]
 
 
+@pytest.mark.parametrize(("shell", "profile"), [("sh", ".profile"), ("bash", ".bash_profile")])
+def test_a_login_shell_that_sets_its_own_path(healthy, shell, profile):
+    write(healthy.home / profile, "echo Welcome; PATH=/usr/bin:/bin")
+    (finding,) = findings(healthy, 1, SHELL=shutil.which(shell))
+    assert finding["problem"].startswith("dia is not on the PATH of a login shell")
+    healthy.run("-c", finding["cure"].removeprefix("Run: "), program=healthy.bin / "sh")
+    assert findings(healthy, 0, SHELL=shutil.which(shell)) == []
+
+
+def test_a_login_shell_that_cannot_be_asked_is_no_finding(healthy):
+    assert findings(healthy, 0, SHELL="/no/such/shell") == []
+
+
+def refusing(number):
+    def refuse(*arguments, **options):
+        raise OSError(number, os.strerror(number))
+
+    return refuse
+
+
+@pytest.mark.parametrize(
+    ("module", "call", "stand_in", "cause"),
+    [
+        (fcntl, "flock", refusing(errno.ENOLCK), "has no file locks"),
+        (fcntl, "flock", lambda fd, mode: None, "grants a lock twice"),
+        (os, "rename", refusing(errno.ENOSPC), "No space left"),
+        (os, "mkdir", refusing(errno.EROFS), "Read-only file system"),
+        (os, "link", refusing(errno.EPERM), None),
+    ],
+)
+def test_the_stores_own_file_system_is_probed(machine, monkeypatch, module, call, stand_in, cause):
+    root, probed = machine.places.root, []
+    root.mkdir(0o700)
+    real = machine_checks.round_trip
+    monkeypatch.setattr(machine_checks, "round_trip", lambda scratch: probed.append(scratch) or real(scratch))
+    monkeypatch.setattr(module, call, stand_in)
+    (check,) = (each for each in examine(machine.places, Store(str(root)), Path()) if each.name == "message")
+    assert [cause in each.problem and each.broken for each in check.findings] == ([True] if cause else [])
+    assert all(Path(scratch).is_relative_to(root) for scratch in probed)
+    assert list(root.iterdir()) == []
+
+
+def test_a_folder_of_the_store_that_is_anothers(healthy, monkeypatch):
+    root = healthy.places.root
+    monkeypatch.setattr(os, "access", lambda path, mode: path != root / "collab/tmp")
+    (finding,) = machine_checks.check_store(Store(str(root))).findings
+    assert (finding.problem, finding.broken) == (f"{root}/collab/tmp cannot be written.", True)
+
+
 def test_another_store_than_the_hosts_use(healthy):
     problems = [each["problem"] for each in findings(healthy, DIA_ROOT=str(healthy.folder / "store"))]
     assert any(str(healthy.home / ".dia") in problem for problem in problems)
@@ -129,6 +183,6 @@ def test_watches_that_are_used_up(tmp_path, monkeypatch):
     assert counted.detail == "1 of 128 instances, 3 of 3 watches"
 
     monkeypatch.setattr(machine_checks, "round_trip", lambda root: Probe(seconds=1, polling=True))
-    for check in (counted, machine_checks.check_message()):
+    for check in (counted, machine_checks.check_message(Store(str(tmp_path)))):
         (finding,) = check.findings
         assert "fs.inotify.max_user_watches" in finding.cure

@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from dia.core.base.errors import DiaError
-from dia.core.mail import sending
+from dia.core.mail import handling, sending
 from dia.core.mail.envelope import Draft
 from dia.core.sessions import sessions
+from dia.core.store import layout, locks
 from dia.core.store.store import Store
 from dia.live import moments
 from dia.live.moments import Arrival
@@ -72,4 +73,11 @@ def round_trip(root: str) -> Probe:
         started = time.perf_counter()
         sending.send(scene.store, sender, [(recipient, Draft("Probe", "Are you there?"))])
         scene.next_wake()
-        return Probe(time.perf_counter() - started, scene.watches.is_polling)
+        seconds = time.perf_counter() - started
+        # Finishing a message moves it, which asks more of a file system than sending it.
+        handling.close(scene.store, recipient, scene.store.keys(layout.inbox("probe-b")))
+        with locks.named(scene.store, "probe"):
+            if not locks.is_held(scene.store, layout.LOCKS, "probe"):
+                problem = "the store's file system grants a lock twice"
+                raise DiaError("E_IO", problem, "Set DIA_ROOT to a folder on a local disk.")
+        return Probe(seconds, scene.watches.is_polling)

@@ -9,7 +9,7 @@ from dia.core.store.store import Store
 from dia_adapters import HOSTS
 from dia_adapters.setup.needs import Finding, Places
 from dia_install import apply
-from dia_install.doctor import installation, machine
+from dia_install.doctor import installation, machine, notifications
 from dia_install.doctor.model import Check
 
 
@@ -28,8 +28,9 @@ def examine(places: Places, store: Store, program: Path) -> list[Check]:
         *checks,
         machine.check_path(places, program),
         machine.check_watches(Path("/proc")),
+        _guarded("notifications", partial(notifications.check, store)),
         _guarded("log", partial(machine.check_log, places)),
-        _guarded("message", machine.check_message),
+        _guarded("message", partial(machine.check_message, store)),
     ]
 
 

@@ -1,10 +1,11 @@
 """Every file operation on the store. No symlink is followed, and no read can hang or be endless."""
 
 import errno
+import fcntl
 import os
 import stat
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from dia.core.base.errors import DiaError
 from dia.core.store import layout
@@ -12,18 +13,35 @@ from dia.core.store.layout import Folder
 
 FILE_LIMIT = 1 << 20
 PAGE = 4096
+# No file that dia writes in place is larger.
+_COPY_LIMIT = 512 << 20
+_CREATE_TRIES = 10
 
 _FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
+_NO_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.EMLINK, errno.EXDEV)
 _WRONG_KIND = (errno.ELOOP, errno.ENOTDIR, errno.EISDIR, errno.ENXIO, errno.EINVAL, errno.ENAMETOOLONG)
 
 
-def _open_sized(name: str, flags: int, folder_fd: int | None) -> tuple[int, int]:
-    fd = os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600, dir_fd=folder_fd)
+def _open(name: str, flags: int, folder_fd: int | None) -> int:
+    tries = _CREATE_TRIES if flags & os.O_CREAT else 1
+    while True:
+        try:
+            return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600, dir_fd=folder_fd)
+        except FileNotFoundError:
+            # On macOS, the loser of a race to create a file can be told that it does not exist.
+            if not (tries := tries - 1):
+                raise
+
+
+def _open_sized(
+    name: str, flags: int, folder_fd: int | None, *, may_be_shared: bool = False
+) -> tuple[int, int]:
+    fd = _open(name, flags, folder_fd)
     status = os.fstat(fd)
     if not stat.S_ISREG(status.st_mode):
         why = "not a regular file"
-    elif status.st_nlink > 1 and flags & (os.O_WRONLY | os.O_RDWR):
+    elif status.st_nlink > 1 and flags & (os.O_WRONLY | os.O_RDWR) and not may_be_shared:
         # Writing in place would change the other name too, which may lie outside the store.
         why = "a hard link"
     else:
@@ -32,8 +50,16 @@ def _open_sized(name: str, flags: int, folder_fd: int | None) -> tuple[int, int]
     raise OSError(errno.EINVAL, why, name)
 
 
-def open_regular(name: str, flags: int, folder_fd: int | None = None) -> int:
-    return _open_sized(name, flags, folder_fd)[0]
+def open_regular(name: str, flags: int, folder_fd: int | None = None, *, may_be_shared: bool = False) -> int:
+    """With `may_be_shared`, call `Files.unshare` before writing."""
+    return _open_sized(name, flags, folder_fd, may_be_shared=may_be_shared)[0]
+
+
+def is_at(fd: int, name: str, folder_fd: int) -> bool:
+    """Whether the name still leads to this open file."""
+    with suppress(FileNotFoundError):
+        return os.path.samestat(os.fstat(fd), os.stat(name, dir_fd=folder_fd, follow_symlinks=False))
+    return False
 
 
 def _read(fd: int, size: int, limit: int) -> bytes:
@@ -181,16 +207,14 @@ class Files:
             return read_regular(name, fd, limit)
         return None
 
-    def write(self, folder: Folder, name: str, data: bytes | Iterable[bytes], *, sync: bool = True) -> None:
-        """Replaces a file whole. With `sync` it is never torn; `self.sync(folder)` makes it durable."""
+    @contextmanager
+    def _replacing(self, folder: Folder, name: str) -> Iterator[int]:
+        """A new file, which takes that name once the block has filled it."""
         temporary = os.urandom(8).hex()
         with self.folder(layout.TEMPORARY, create=True) as staging:
-            fd = open_regular(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, staging)
+            fd = open_regular(temporary, os.O_RDWR | os.O_CREAT | os.O_EXCL, staging)
             try:
-                for part in (data,) if isinstance(data, bytes) else data:
-                    _write_all(fd, part)
-                if sync:
-                    os.fsync(fd)
+                yield fd
                 self._link_or_rename(staging, temporary, folder, name, keep=False)
             except Exception:
                 with suppress(OSError):
@@ -198,6 +222,31 @@ class Files:
                 raise
             finally:
                 os.close(fd)
+
+    def write(self, folder: Folder, name: str, data: bytes | Iterable[bytes], *, sync: bool = True) -> None:
+        """Replaces a file whole. With `sync` it is never torn; `self.sync(folder)` makes it durable."""
+        with self._replacing(folder, name) as fd:
+            for part in (data,) if isinstance(data, bytes) else data:
+                _write_all(fd, part)
+            if sync:
+                os.fsync(fd)
+
+    def unshare(self, fd: int, folder: Folder, name: str) -> None:
+        """If the locked file has a second name, as after `cp -al`, `fd` and the lock move to a copy of it."""
+        if (status := os.fstat(fd)).st_nlink < 2:
+            return
+        if status.st_size > _COPY_LIMIT:
+            raise damaged(self.path(folder, name), f"a hard link of over {_COPY_LIMIT >> 20} MiB")
+        with ExitStack() as stack:
+            with self._replacing(folder, name) as copy:
+                fcntl.flock(copy, fcntl.LOCK_EX)
+                stack.callback(os.close, locked := os.dup(copy))
+                for start in range(0, status.st_size, FILE_LIMIT):
+                    _write_all(copy, os.pread(fd, FILE_LIMIT, start))
+                os.fsync(copy)
+            # Only now may those who wait for the old file go on, and find that it was replaced.
+            os.dup2(locked, fd, inheritable=False)
+        self.sync(folder)
 
     def overwrite(self, folder: Folder, name: str, data: bytes) -> None:
         """For small JSON that changes on the way to a wake, where a rename would wait for the disk.
@@ -215,13 +264,23 @@ class Files:
                 os.close(fd)
         self.write(folder, name, data, sync=False)
 
+    def _link(self, source: int, old: str, target: int, folder: Folder, name: str) -> None:
+        try:
+            os.link(old, name, src_dir_fd=source, dst_dir_fd=target, follow_symlinks=False)
+        except OSError as error:
+            if error.errno not in _NO_LINKS:
+                raise
+            # exFAT, and many folders that are shared with a virtual machine, have no hard links.
+            if self.stat(folder, name) is None:
+                self.write(folder, name, read_regular(old, source))
+
     def _link_or_rename(self, source: int, old: str, folder: Folder, name: str, *, keep: bool) -> None:
         while True:
             try:
                 with self.folder(folder, name, create=True) as target:
                     if keep:
                         with suppress(FileExistsError):
-                            os.link(old, name, src_dir_fd=source, dst_dir_fd=target, follow_symlinks=False)
+                            self._link(source, old, target, folder, name)
                     else:
                         os.rename(old, name, src_dir_fd=source, dst_dir_fd=target)
                 return
@@ -245,12 +304,13 @@ class Files:
 
     def append(self, fd: int, lines: bytes, folder: Folder, name: str, *, sync: bool = True) -> None:
         """Adds whole lines to a file whose lock is held, or none."""
+        self.unshare(fd, folder, name)
         size = os.fstat(fd).st_size
         torn = size > 0 and os.pread(fd, 1, size - 1) != b"\n"
         with self.folder(folder, name) as folder_fd:
             writer = open_regular(name, os.O_WRONLY | os.O_APPEND, folder_fd)
             try:
-                _write_all(writer, b"\n" * torn + lines)
+                _write_all(writer, b"\n" + lines if torn else lines)
                 if sync:
                     os.fsync(writer)
             except OSError:

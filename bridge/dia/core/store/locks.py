@@ -4,10 +4,10 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from dia.core.base.errors import DiaError
-from dia.core.store import layout
+from dia.core.store import files, layout
 from dia.core.store.layout import Folder
 from dia.core.store.store import Store
 
@@ -17,25 +17,40 @@ def _try(fd: int, mode: int) -> bool:
         fcntl.flock(fd, mode | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
+    except OSError as error:
+        hint = "Set DIA_ROOT to a folder on a local disk."
+        raise DiaError("E_IO", f"the store's file system has no file locks: {error.strerror}", hint) from None
+    return True
+
+
+def _wait_for(fd: int, give_up: float) -> bool:
+    pause = 0.0002
+    while not _try(fd, fcntl.LOCK_EX):
+        if time.monotonic() >= give_up:
+            return False
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.004)
     return True
 
 
 def acquire(store: Store, folder: Folder, name: str, patience: float, flags: int = os.O_CREAT) -> int | None:
     """The locked descriptor, or None if time ran out. Closing it unlocks."""
     give_up = time.monotonic() + patience
-    pause = 0.0002
     while True:
-        fd = store.open(folder, name, os.O_RDONLY | flags)
-        while not _try(fd, fcntl.LOCK_EX):
-            if time.monotonic() >= give_up:
-                os.close(fd)
+        with (
+            store.folder(folder, name, create=bool(flags & os.O_CREAT)) as folder_fd,
+            ExitStack() as unless_kept,
+        ):
+            fd = files.open_regular(name, os.O_RDONLY | flags, folder_fd, may_be_shared=True)
+            unless_kept.callback(os.close, fd)
+            if not _wait_for(fd, give_up):
                 return None
-            time.sleep(pause)
-            pause = min(pause * 1.5, 0.004)
-        # The last holder may have removed or replaced the file.
-        if os.fstat(fd).st_nlink:
-            return fd
-        os.close(fd)
+            # The last holder may have removed or replaced the file.
+            if files.is_at(fd, name, folder_fd):
+                if flags & os.O_RDWR:
+                    store.unshare(fd, folder, name)
+                unless_kept.pop_all()
+                return fd
 
 
 @contextmanager
