@@ -15,7 +15,7 @@ from dia_adapters.setup.needs import Places
 from dia_install import configs, disk, entries, receipts
 from dia_install.disk import Blob
 from dia_install.plan import Plan, file_step, refuse_conflicts, write_config
-from dia_install.receipts import Lock, lock_path
+from dia_install.receipts import Inventory, inventory_path
 
 LOCK_WAIT_SECONDS = 20
 
@@ -44,8 +44,8 @@ def exclusive(places: Places) -> Iterator[None]:
 
 def survey(places: Places) -> Plan:
     """An empty plan, which shows the receipts and the files as they are."""
-    plan = Plan(places, Lock())
-    plan.lock = receipts.decode(places, plan.read(lock_path(places)))
+    plan = Plan(places, Inventory())
+    plan.inventory = receipts.decode(places, plan.read(inventory_path(places)))
     return plan
 
 
@@ -63,16 +63,16 @@ def start(places: Places, *, force: bool = False) -> Plan:
 
 def apply(plan: Plan) -> None:
     refuse_conflicts(plan)
-    lock, journal = lock_path(plan.places), journal_path(plan.places)
+    inventory, journal = inventory_path(plan.places), journal_path(plan.places)
     targets = [journal, *(path for path, blob in plan.writes.items() if blob)]
     new_folders = {
         str(each) for path in targets for each in disk.folders_above(path) if not os.path.lexists(each)
     }
     # The data folder is dia's even if a run was killed before it could note that.
-    folders = {*plan.lock.folders, *new_folders, str(plan.places.data)}
+    folders = {*plan.inventory.folders, *new_folders, str(plan.places.data)}
     in_use = _folders_in_use(plan)
-    plan.lock.folders = sorted(folders & in_use)
-    plan.write(lock, receipts.encode(plan.lock))
+    plan.inventory.folders = sorted(folders & in_use)
+    plan.write(inventory, receipts.encode(plan.inventory))
 
     is_journalled = bool(plan.read(journal) or plan.writes)
     writes = {journal: _journal(plan, sorted(folders)), **plan.writes} if is_journalled else {}
@@ -106,10 +106,10 @@ def _try_lock(descriptor: int) -> bool:
 
 
 def _folders_in_use(plan: Plan) -> set[str]:
-    if not plan.lock.receipts:
+    if not plan.inventory.receipts:
         return set()
-    paths = [lock_path(plan.places), *(disk.real(Path(config)) for config in plan.lock.rewinds)]
-    paths += [Path(owned.path) for receipt in plan.lock.receipts.values() for owned in receipt.files]
+    paths = [inventory_path(plan.places), *(disk.real(Path(config)) for config in plan.inventory.rewinds)]
+    paths += [Path(owned.path) for receipt in plan.inventory.receipts.values() for owned in receipt.files]
     return {str(folder) for path in paths for folder in disk.folders_above(path)}
 
 
@@ -131,21 +131,21 @@ def _roll_back(undo: list[tuple[Path, Blob | None]]) -> bool:
 
 
 def _journal(plan: Plan, folders: list[str]) -> Blob:
-    lock = lock_path(plan.places)
+    inventory = inventory_path(plan.places)
     changes = [
         {"path": str(path), "before": _fingerprint(plan.seen[path]), "after": _pack(blob)}
         for path, blob in plan.writes.items()
-        if path != lock
+        if path != inventory
     ]
-    record = {"writes": changes, "lock": _pack(plan.read(lock)), "folders": folders}
+    record = {"writes": changes, "lock": _pack(plan.read(inventory)), "folders": folders}
     return Blob(orjson.dumps(record), disk.PRIVATE)
 
 
 def _resume(plan: Plan, journal: Blob) -> None:
     record = orjson.loads(journal.content)
-    old, plan.lock = plan.lock, receipts.decode(plan.places, _unpack(record["lock"]))
-    plan.lock.folders = record["folders"]
-    config_at = {os.path.realpath(config): Path(config) for config in (*old.rewinds, *plan.lock.rewinds)}
+    old, plan.inventory = plan.inventory, receipts.decode(plan.places, _unpack(record["lock"]))
+    plan.inventory.folders = record["folders"]
+    config_at = {os.path.realpath(config): Path(config) for config in (*old.rewinds, *plan.inventory.rewinds)}
     for change in record["writes"]:
         path, after = Path(change["path"]), _unpack(change["after"])
         found = plan.read(path)
@@ -159,8 +159,8 @@ def _resume(plan: Plan, journal: Blob) -> None:
             plan.steps.append(file_step("finish", path))
 
 
-def _resume_edited_config(plan: Plan, path: Path, old: Lock) -> None:
-    had, wanted = old.entries_in(path), plan.lock.entries_in(path)
+def _resume_edited_config(plan: Plan, path: Path, old: Inventory) -> None:
+    had, wanted = old.entries_in(path), plan.inventory.entries_in(path)
     drop = [entry for entry in had if entry not in wanted]
     add = [entry for entry in wanted if entry not in had]
     try:

@@ -11,7 +11,7 @@ from dia_install import bundles, hosts
 from dia_install.bundles import Bundle, Origin
 from dia_install.disk import real
 from dia_install.plan import Plan, install, uninstall
-from dia_install.receipts import Lock, Receipt
+from dia_install.receipts import Inventory, Receipt
 
 MESSAGING_KIT = "dia-msg"
 BUILT_IN = Origin("built-in")
@@ -27,20 +27,20 @@ def folder_of(places: Places, id: str) -> Path:
     return places.data / "kits" / id
 
 
-def installed(lock: Lock) -> dict[str, Receipt]:
-    return lock.under("kit/")
+def installed(inventory: Inventory) -> dict[str, Receipt]:
+    return inventory.under("kit/")
 
 
-def receipts_of(lock: Lock, id: str) -> list[Receipt]:
-    if id not in installed(lock):
+def receipts_of(inventory: Inventory, id: str) -> list[Receipt]:
+    if id not in installed(inventory):
         raise DiaError("E_NOT_FOUND", f"no kit {id!r} is installed", "See: dia kit list")
-    return [installed(lock)[id], *lock.under(f"skills/{id}/").values()]
+    return [installed(inventory)[id], *inventory.under(f"skills/{id}/").values()]
 
 
 def add(plan: Plan, kit: Bundle, for_hosts: Iterable[str], wanted_by: str) -> None:
     """Install or upgrade `kit`. It stays until everyone who wanted it has let go."""
     id = kit.manifest.id
-    old = installed(plan.lock).get(id, Receipt()).about
+    old = installed(plan.inventory).get(id, Receipt()).about
     others = [each for each in old.get("wanted_by", ()) if each != wanted_by]
     # Only the user may put another source's kit in the place of one that is in use.
     if others and wanted_by != USER and old["source"] != kit.origin.source and old["hash"] != kit.hash:
@@ -66,7 +66,7 @@ def add(plan: Plan, kit: Bundle, for_hosts: Iterable[str], wanted_by: str) -> No
 
 def add_messaging(plan: Plan, for_hosts: Iterable[str], wanted_by: str) -> None:
     """The built-in kit, unless the user has put their own in its place."""
-    receipt = installed(plan.lock).get(MESSAGING_KIT)
+    receipt = installed(plan.inventory).get(MESSAGING_KIT)
     origin = bundles.origin_in(receipt.about) if receipt else BUILT_IN
     own_folder = folder_of(plan.places, MESSAGING_KIT)
     kit = messaging_kit() if origin == BUILT_IN else bundles.read(own_folder, "kit", origin)
@@ -74,13 +74,13 @@ def add_messaging(plan: Plan, for_hosts: Iterable[str], wanted_by: str) -> None:
 
 
 def share(plan: Plan, id: str, wanted_by: str) -> None:
-    about = installed(plan.lock)[id].about
+    about = installed(plan.inventory)[id].about
     about["wanted_by"] = sorted({*about["wanted_by"], wanted_by})
 
 
 def release(plan: Plan, wanted_by: str, keep: Iterable[str] = ()) -> None:
     """`wanted_by` lets go of all its kits but `keep`."""
-    for id, receipt in installed(plan.lock).items():
+    for id, receipt in installed(plan.inventory).items():
         if id not in keep and wanted_by in receipt.about["wanted_by"]:
             receipt.about["wanted_by"].remove(wanted_by)
             if not receipt.about["wanted_by"]:
@@ -89,7 +89,7 @@ def release(plan: Plan, wanted_by: str, keep: Iterable[str] = ()) -> None:
 
 def withdraw(plan: Plan, id: str, from_hosts: Iterable[str]) -> None:
     """Take a kit's skills from these hosts, except where another host reads the same folder."""
-    about = installed(plan.lock)[id].about
+    about = installed(plan.inventory)[id].about
     about["hosts"] = [host for host in about["hosts"] if host not in from_hosts]
     if about["hosts"]:
         _keep_only(plan, id, _skill_folders(plan.places, about["hosts"]))
@@ -98,7 +98,7 @@ def withdraw(plan: Plan, id: str, from_hosts: Iterable[str]) -> None:
 
 
 def remove(plan: Plan, id: str) -> None:
-    receipts_of(plan.lock, id)
+    receipts_of(plan.inventory, id)
     _keep_only(plan, id, [])
     uninstall(plan, f"kit/{id}")
 
@@ -110,6 +110,6 @@ def _skill_folders(places: Places, served: list[str]) -> list[Path]:
 
 
 def _keep_only(plan: Plan, id: str, folders: list[Path]) -> None:
-    for folder in plan.lock.under(f"skills/{id}/"):
+    for folder in plan.inventory.under(f"skills/{id}/"):
         if Path(folder) not in folders:
             uninstall(plan, f"skills/{id}/{folder}")

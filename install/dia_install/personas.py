@@ -14,7 +14,7 @@ from dia_install.bundles import Bundle
 from dia_install.manifest import MANIFEST, bad_manifest
 from dia_install.persona_hosts import PERSONA_HOSTS, refuse_reserved
 from dia_install.plan import Plan, install, uninstall
-from dia_install.receipts import HostWrites, Lock, Receipt
+from dia_install.receipts import HostWrites, Inventory, Receipt
 
 DEFAULT_AGENT = "default-agent"
 SWITCHES_KEPT = 5
@@ -23,28 +23,28 @@ RESTORE = (
 )
 
 
-def installed(lock: Lock) -> dict[str, Receipt]:
+def installed(inventory: Inventory) -> dict[str, Receipt]:
     """For each persona, the receipt of its host files, which also says which version is in use."""
-    return lock.under("rendered/")
+    return inventory.under("rendered/")
 
 
-def in_use(lock: Lock, id: str) -> dict[str, Any]:
-    if id not in installed(lock):
+def in_use(inventory: Inventory, id: str) -> dict[str, Any]:
+    if id not in installed(inventory):
         raise DiaError("E_NOT_FOUND", f"no persona {id!r} is installed", "See: dia persona list")
-    return installed(lock)[id].about
+    return installed(inventory)[id].about
 
 
-def versions(lock: Lock, id: str) -> dict[str, Receipt]:
+def versions(inventory: Inventory, id: str) -> dict[str, Receipt]:
     """Oldest first."""
-    return dict(sorted(lock.under(f"persona/{id}/").items(), key=lambda pair: pair[1].about["position"]))
+    return dict(sorted(inventory.under(f"persona/{id}/").items(), key=lambda pair: pair[1].about["position"]))
 
 
-def resolve(lock: Lock, name: str) -> tuple[str, str]:
+def resolve(inventory: Inventory, name: str) -> tuple[str, str]:
     """The id and version that `ID[@V]` means. Without a version it is the one in use."""
     id, _, version = name.partition("@")
-    current = in_use(lock, id)["version"]
-    if version and version not in versions(lock, id):
-        have = ", ".join(versions(lock, id))
+    current = in_use(inventory, id)["version"]
+    if version and version not in versions(inventory, id):
+        have = ", ".join(versions(inventory, id))
         raise DiaError("E_NOT_FOUND", f"{id} has no version {version!r}", f"Installed: {have}")
     return id, version or current
 
@@ -54,32 +54,32 @@ def folder_of(places: Places, id: str, version: str) -> Path:
 
 
 def stored(plan: Plan, id: str, version: str) -> Bundle:
-    origin = bundles.origin_in(versions(plan.lock, id)[version].about)
+    origin = bundles.origin_in(versions(plan.inventory, id)[version].about)
     return bundles.read(folder_of(plan.places, id, version), "persona", origin)
 
 
 def latest(plan: Plan, id: str) -> Bundle:
     """What the source of the version in use has now."""
-    origin = bundles.origin_in(versions(plan.lock, id)[in_use(plan.lock, id)["version"]].about)
+    origin = bundles.origin_in(versions(plan.inventory, id)[in_use(plan.inventory, id)["version"]].about)
     persona = sources.fetch(plan.places, origin, "persona")
     if persona.manifest.id != id:
         raise bad_manifest(f"the source now holds {persona.manifest.id}, not {id}")
     return persona
 
 
-def receipts_of(lock: Lock, id: str) -> list[Receipt]:
-    in_use(lock, id)
-    return [*versions(lock, id).values(), installed(lock)[id]]
+def receipts_of(inventory: Inventory, id: str) -> list[Receipt]:
+    in_use(inventory, id)
+    return [*versions(inventory, id).values(), installed(inventory)[id]]
 
 
-def default(lock: Lock) -> str | None:
-    return lock.receipts.get(DEFAULT_AGENT, Receipt()).about.get("id")
+def default(inventory: Inventory) -> str | None:
+    return inventory.receipts.get(DEFAULT_AGENT, Receipt()).about.get("id")
 
 
 def store(plan: Plan, persona: Bundle) -> str:
     """Keep a copy, and give the version that it goes by."""
     id, version = persona.manifest.id, persona.manifest.version
-    have = versions(plan.lock, id)
+    have = versions(plan.inventory, id)
     same = [name for name, receipt in have.items() if receipt.about["hash"] == persona.hash]
     if same:
         version = same[0]
@@ -95,7 +95,7 @@ def store(plan: Plan, persona: Bundle) -> str:
 def render(plan: Plan, persona: Bundle, version: str, named_hosts: Sequence[str] = ()) -> None:
     """Write the host files of this version, which makes it the one in use, and add its kits."""
     id = persona.manifest.id
-    old = installed(plan.lock).get(id, Receipt()).about
+    old = installed(plan.inventory).get(id, Receipt()).about
     targets = _targets(plan, persona, named_hosts, old.get("hosts", []))
     needs: list[Need] = []
     host_writes: dict[Path, HostWrites] = {}
@@ -114,7 +114,7 @@ def render(plan: Plan, persona: Bundle, version: str, named_hosts: Sequence[str]
         switches = [*switches, {"at": now, "previous": old.get("version", ""), "version": version}]
     about = {"version": version, "hosts": targets, "switches": switches[-SWITCHES_KEPT:]}
     install(plan, f"rendered/{id}", _as_files(needs), about, host_writes)
-    if default(plan.lock) == id and "opencode" not in targets:
+    if default(plan.inventory) == id and "opencode" not in targets:
         uninstall(plan, DEFAULT_AGENT)
 
     own_kits = [_add_kit(plan, persona, kit) for kit in persona.manifest.kits if kit != kits.MESSAGING_KIT]
@@ -127,31 +127,31 @@ def add_messaging(plan: Plan, id: str) -> None:
 
 def remove(plan: Plan, name: str) -> None:
     """Remove `ID`, or with `ID@V` one version that is not in use."""
-    id, version = resolve(plan.lock, name)
-    if "@" in name and len(versions(plan.lock, id)) > 1:
-        if version == in_use(plan.lock, id)["version"]:
+    id, version = resolve(plan.inventory, name)
+    if "@" in name and len(versions(plan.inventory, id)) > 1:
+        if version == in_use(plan.inventory, id)["version"]:
             raise DiaError("E_STATE", f"{name} is in use", f"First switch: dia persona use {id}@VERSION")
         uninstall(plan, f"persona/{id}/{version}")
-        for position, receipt in enumerate(versions(plan.lock, id).values()):
+        for position, receipt in enumerate(versions(plan.inventory, id).values()):
             receipt.about["position"] = position
         return
     unset_default(plan, id)
     uninstall(plan, f"rendered/{id}")
-    for version in versions(plan.lock, id):
+    for version in versions(plan.inventory, id):
         uninstall(plan, f"persona/{id}/{version}")
     kits.release(plan, _as_wanter(id))
 
 
 def set_default(plan: Plan, id: str) -> None:
-    if "opencode" not in in_use(plan.lock, id)["hosts"]:
+    if "opencode" not in in_use(plan.inventory, id)["hosts"]:
         raise DiaError("E_STATE", f"{id} is not an opencode agent", "Add it with --host opencode.")
     install(plan, DEFAULT_AGENT, [opencode.default_agent(plan.places, id)], {"id": id})
     plan.needs_consent |= any(step["action"] == "set" for step in plan.steps)
 
 
 def unset_default(plan: Plan, id: str) -> None:
-    in_use(plan.lock, id)
-    if default(plan.lock) == id:
+    in_use(plan.inventory, id)
+    if default(plan.inventory) == id:
         uninstall(plan, DEFAULT_AGENT)
 
 
@@ -163,7 +163,7 @@ def _targets(plan: Plan, persona: Bundle, named: Sequence[str], earlier: Sequenc
         )
     if missing := [host for host in named if host not in supported]:
         raise bad_manifest(f"{persona.manifest.id} has no entry for {missing[0]}")
-    chosen = [*named, *earlier] or hosts.found(plan.places, plan.lock)
+    chosen = [*named, *earlier] or hosts.found(plan.places, plan.inventory)
     return hosts.in_order([host for host in chosen if host in supported] or supported)
 
 
@@ -185,7 +185,7 @@ def _as_files(needs: Sequence[Need]) -> list[File]:
 def _add_kit(plan: Plan, persona: Bundle, name: str) -> str:
     """`name` is a folder of the persona, `git+URL`, or the id of a kit that is already installed."""
     id = persona.manifest.id
-    for kit_id, receipt in kits.installed(plan.lock).items():
+    for kit_id, receipt in kits.installed(plan.inventory).items():
         if name == receipt.about["source"] or (name == kit_id and not persona.placed(name, Path())):
             kits.share(plan, kit_id, _as_wanter(id))
             return kit_id
@@ -204,8 +204,8 @@ def _add_kit(plan: Plan, persona: Bundle, name: str) -> str:
 
 
 def _skill_hosts(plan: Plan, id: str) -> list[str]:
-    rendered = installed(plan.lock).get(id, Receipt()).about.get("hosts", [])
-    return [*rendered, *hosts.found(plan.places, plan.lock)]
+    rendered = installed(plan.inventory).get(id, Receipt()).about.get("hosts", [])
+    return [*rendered, *hosts.found(plan.places, plan.inventory)]
 
 
 def _as_wanter(id: str) -> str:

@@ -13,7 +13,7 @@ from dia.core.base.errors import DiaError
 from dia_adapters.setup.needs import File, Item, Key, Need, Places
 from dia_install import configs, disk, entries
 from dia_install.disk import Blob
-from dia_install.receipts import Entry, HostWrites, Lock, OwnedFile, Receipt, Rewind
+from dia_install.receipts import Entry, HostWrites, Inventory, OwnedFile, Receipt, Rewind
 
 Action = Literal["create", "update", "delete", "back up", "restore", "set", "add", "remove", "finish"]
 
@@ -29,7 +29,7 @@ class Step(TypedDict):
 @dataclass
 class Plan:
     places: Places
-    lock: Lock
+    inventory: Inventory
     force: bool = False
     # What is to be at each path, and what was there when the plan first looked.
     writes: dict[Path, Blob | None] = field(default_factory=dict)
@@ -41,6 +41,10 @@ class Plan:
     # What had to be left alone while the rest goes ahead.
     skipped: list[str] = field(default_factory=list)
     needs_consent: bool = False
+
+    @property
+    def lock(self) -> Inventory:
+        return self.inventory
 
     def read(self, path: Path) -> Blob | None:
         if path not in self.seen:
@@ -86,7 +90,7 @@ def install(
     host_writes: Mapping[Path, HostWrites] | None = None,
 ) -> None:
     """Make `needs` all that `owner` has installed. If a config is uneditable, the plan stays as it was."""
-    old = plan.lock.receipts.get(owner, Receipt())
+    old = plan.inventory.receipts.get(owner, Receipt())
     keyed = [need for need in needs if not isinstance(need, File)]
     paths = dict.fromkeys([*(need.path for need in keyed), *(Path(entry.path) for entry in old.entries)])
     edits = [_edit_config(plan, path, old, [need for need in keyed if need.path == path]) for path in paths]
@@ -96,7 +100,7 @@ def install(
     had = {Path(owned.path): owned for owned in old.files}
     taken = {
         Path(owned.path): other
-        for other, receipt in plan.lock.receipts.items()
+        for other, receipt in plan.inventory.receipts.items()
         if other != owner
         for owned in receipt.files
     }
@@ -112,12 +116,12 @@ def install(
     for path, owned in had.items():
         if path not in files:
             _remove_file(plan, owned)
-    plan.lock.receipts[owner] = new
+    plan.inventory.receipts[owner] = new
 
 
 def uninstall(plan: Plan, owner: str) -> None:
     install(plan, owner, ())
-    del plan.lock.receipts[owner]
+    del plan.inventory.receipts[owner]
 
 
 def digest(plan: Plan) -> str:
@@ -212,8 +216,8 @@ def _edit_config(plan: Plan, path: Path, old: Receipt, needs: Sequence[Key | Ite
     text, original = plan.config_text(path), _users_text(plan, path)
     data, users_data = configs.parse(path, text or ""), configs.parse(path, original or "")
     had = [entry for entry in old.entries if entry.path == str(path)]
-    others = [entry for entry in plan.lock.entries_in(path) if not any(entry is own for own in had)]
-    edit = ConfigEdit(path, text, plan.lock.rewinds.get(str(path)), [], [], [])
+    others = [entry for entry in plan.inventory.entries_in(path) if not any(entry is own for own in had)]
+    edit = ConfigEdit(path, text, plan.inventory.rewinds.get(str(path)), [], [], [])
 
     add = []
     for entry in (entry for need in needs for entry in entries.needed(need, users_data)):
@@ -246,14 +250,14 @@ def _keep_edit(plan: Plan, edit: ConfigEdit) -> None:
     plan.steps += edit.steps
     plan.notes += edit.notes
     if edit.rewind:
-        plan.lock.rewinds[str(edit.path)] = edit.rewind
+        plan.inventory.rewinds[str(edit.path)] = edit.rewind
     else:
-        plan.lock.rewinds.pop(str(edit.path), None)
+        plan.inventory.rewinds.pop(str(edit.path), None)
 
 
 def _users_text(plan: Plan, path: Path) -> str | None:
-    rewind = plan.lock.rewinds.get(str(path))
-    return entries.users_text(path, plan.config_text(path), plan.lock.entries_in(path), rewind)
+    rewind = plan.inventory.rewinds.get(str(path))
+    return entries.users_text(path, plan.config_text(path), plan.inventory.entries_in(path), rewind)
 
 
 def _entry_step(action: Action, entry: Entry) -> Step:

@@ -62,7 +62,9 @@ class Receipt:
 
 
 @dataclass
-class Lock:
+class Inventory:
+    """All receipts."""
+
     # By owner, such as "adapter/codex" or "kit/dia-msg".
     receipts: dict[str, Receipt] = field(default_factory=dict)
     rewinds: dict[str, Rewind] = field(default_factory=dict)
@@ -77,17 +79,17 @@ class Lock:
         return [entry for each in self.receipts.values() for entry in each.entries if entry.path == str(path)]
 
 
-def lock_path(places: Places) -> Path:
+def inventory_path(places: Places) -> Path:
     return places.data / "dia.lock"
 
 
-def decode(places: Places, blob: disk.Blob | None) -> Lock:
+def decode(places: Places, blob: disk.Blob | None) -> Inventory:
     if blob is None:
-        return Lock()
+        return Inventory()
     try:
         data = tomllib.loads(blob.content.decode())
         if data["schema"] > SCHEMA:
-            raise DiaError("E_SCHEMA", f"{lock_path(places)} was written by a newer dia", "Upgrade dia.")
+            raise DiaError("E_SCHEMA", f"{inventory_path(places)} was written by a newer dia", "Upgrade dia.")
         receipts = {
             owner: Receipt(
                 dict(each["about"]),
@@ -97,16 +99,20 @@ def decode(places: Places, blob: disk.Blob | None) -> Lock:
             for owner, each in data["receipts"].items()
         }
         rewinds = {path: Rewind(**each) for path, each in data["rewinds"].items()}
-        return Lock(receipts, rewinds, list(data["folders"]))
+        return Inventory(receipts, rewinds, list(data["folders"]))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise DiaError(
             "E_RECEIPTS",
-            f"{lock_path(places)} is damaged: {error}",
+            f"{inventory_path(places)} is damaged: {error}",
             "Restore it, or move it away; dia then takes what it installed earlier for yours.",
         ) from error
 
 
-def encode(lock: Lock) -> disk.Blob | None:
-    if not lock.receipts:
+def encode(inventory: Inventory) -> disk.Blob | None:
+    if not inventory.receipts:
         return None
-    return disk.Blob(tomli_w.dumps({"schema": SCHEMA, **asdict(lock)}).encode(), disk.PRIVATE)
+    return disk.Blob(tomli_w.dumps({"schema": SCHEMA, **asdict(inventory)}).encode(), disk.PRIVATE)
+
+
+Lock = Inventory
+lock_path = inventory_path

@@ -67,7 +67,7 @@ class Machine:
         drafted = apply.start(self.places, force=force)
         if needs is not None:
             plan.install(drafted, owner, needs)
-        elif owner in drafted.lock.receipts:
+        elif owner in drafted.inventory.receipts:
             plan.uninstall(drafted, owner)
         return drafted
 

@@ -29,7 +29,7 @@ def add(call: Call, *, source: str, ref: str | None, **approval: Unpack[Approval
         kit = sources.fetch(places_of(call), sources.locate(source, ref, Path(call.cwd)), "kit")
 
     def draft(plan: Plan) -> None:
-        kits.add(plan, kit, hosts.found(plan.places, plan.lock), wanted_by=kits.USER)
+        kits.add(plan, kit, hosts.found(plan.places, plan.inventory), wanted_by=kits.USER)
         sources.ask_consent(plan, kit.origin)
 
     return output(carry_out(call, draft, approval))
@@ -37,7 +37,7 @@ def add(call: Call, *, source: str, ref: str | None, **approval: Unpack[Approval
 
 def list_kits(call: Call) -> Output[list[Kit]]:
     plan = survey(call)
-    found = [record(plan, id) for id in kits.installed(plan.lock)]
+    found = [record(plan, id) for id in kits.installed(plan.inventory)]
     lines = [
         f"{kit['id']} {kit['version']}  skills: {', '.join(kit['skills'])}  from {kit['source']}"
         for kit in found
@@ -47,8 +47,10 @@ def list_kits(call: Call) -> Output[list[Kit]]:
 
 def verify(call: Call, *, id: str | None) -> Output[list[Verdict]]:
     plan = survey(call)
-    ids = [id] if id else kits.installed(plan.lock)
-    verdicts = [Verdict(id=each, drift=drift.find(plan, kits.receipts_of(plan.lock, each))) for each in ids]
+    ids = [id] if id else kits.installed(plan.inventory)
+    verdicts = [
+        Verdict(id=each, drift=drift.find(plan, kits.receipts_of(plan.inventory, each))) for each in ids
+    ]
     return verdicts_output(verdicts, "kit", "To restore a kit: dia kit add SOURCE --force")
 
 
@@ -57,7 +59,7 @@ def remove(call: Call, *, id: str, **approval: Unpack[Approval]) -> Output[Repor
 
 
 def record(plan: Plan, id: str) -> Kit:
-    about = kits.installed(plan.lock)[id].about
+    about = kits.installed(plan.inventory)[id].about
     return Kit(
         id=id,
         version=about["version"],

@@ -45,7 +45,7 @@ class Comparison(TypedDict):
 
 def list_personas(call: Call) -> Output[list[Persona]]:
     plan = survey(call)
-    found = [_record(plan, id) for id in personas.installed(plan.lock)]
+    found = [_record(plan, id) for id in personas.installed(plan.inventory)]
     return Output(
         found, lambda: as_text(map(_headline, found)) or "No persona is installed. See: dia persona create ID"
     )
@@ -68,15 +68,15 @@ def show(call: Call, *, id: str) -> Output[Persona]:
 
 def path(call: Call, *, id: str) -> Output[Version]:
     plan = survey(call)
-    version = _version(plan, *personas.resolve(plan.lock, id))
+    version = _version(plan, *personas.resolve(plan.inventory, id))
     return Output(version, lambda: as_text([version["dir"]]))
 
 
 def verify(call: Call, *, id: str | None) -> Output[list[Verdict]]:
     plan = survey(call)
-    ids = [id] if id else personas.installed(plan.lock)
+    ids = [id] if id else personas.installed(plan.inventory)
     verdicts = [
-        Verdict(id=each, drift=drift.find(plan, personas.receipts_of(plan.lock, each))) for each in ids
+        Verdict(id=each, drift=drift.find(plan, personas.receipts_of(plan.inventory, each))) for each in ids
     ]
     return verdicts_output(verdicts, "persona", personas.RESTORE.format(id=id or "ID"))
 
@@ -91,9 +91,9 @@ def check(call: Call, *, id: str) -> Output[Comparison]:
 
 
 def _compare(plan: Plan, id: str) -> tuple[State, str]:
-    _, version = personas.resolve(plan.lock, id)
-    receipt = personas.versions(plan.lock, id)[version]
-    if edits := drift.find(plan, [receipt, personas.installed(plan.lock)[id]]):
+    _, version = personas.resolve(plan.inventory, id)
+    receipt = personas.versions(plan.inventory, id)[version]
+    if edits := drift.find(plan, [receipt, personas.installed(plan.inventory)[id]]):
         return "edited", "; ".join(map(drift.describe, edits))
     latest = personas.latest(plan, id)
     if latest.hash == receipt.about["hash"]:
@@ -106,7 +106,7 @@ def _compare(plan: Plan, id: str) -> tuple[State, str]:
 
 
 def _version(plan: Plan, id: str, version: str) -> Version:
-    about = personas.versions(plan.lock, id)[version].about
+    about = personas.versions(plan.inventory, id)[version].about
     folder = str(personas.folder_of(plan.places, id, version))
     return Version(
         id=id,
@@ -118,14 +118,14 @@ def _version(plan: Plan, id: str, version: str) -> Version:
 
 
 def _record(plan: Plan, id: str) -> Persona:
-    current, versions = personas.in_use(plan.lock, id), personas.versions(plan.lock, id)
+    current, versions = personas.in_use(plan.inventory, id), personas.versions(plan.inventory, id)
     about = versions[current["version"]].about
     return Persona(
         **_version(plan, id, current["version"]),
         name=about["name"],
         hash=about["hash"],
         hosts=current["hosts"],
-        default=personas.default(plan.lock) == id,
+        default=personas.default(plan.inventory) == id,
         versions=list(versions),
         switches=[
             VersionSwitch(at=each["at"], previous=each["previous"] or None, version=each["version"])

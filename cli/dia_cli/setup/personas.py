@@ -50,9 +50,9 @@ def update(call: Call, *, id: str, **approval: Unpack[Approval]) -> Output[Repor
 
 def use(call: Call, *, id: str, **approval: Unpack[Approval]) -> Output[Report]:
     def draft(plan: Plan) -> None:
-        name, version = personas.resolve(plan.lock, id)
+        name, version = personas.resolve(plan.inventory, id)
         if name == id:
-            version = list(personas.versions(plan.lock, id))[-1]
+            version = list(personas.versions(plan.inventory, id))[-1]
         _activate(call, plan, personas.stored(plan, name, version), version)
 
     return output(carry_out(call, draft, approval))
@@ -60,8 +60,8 @@ def use(call: Call, *, id: str, **approval: Unpack[Approval]) -> Output[Report]:
 
 def render(call: Call, *, id: str | None, check: bool, **approval: Unpack[Approval]) -> Output[Report]:
     def draft(plan: Plan) -> None:
-        for name in [id] if id else personas.installed(plan.lock):
-            version = personas.in_use(plan.lock, name)["version"]
+        for name in [id] if id else personas.installed(plan.inventory):
+            version = personas.in_use(plan.inventory, name)["version"]
             _activate(call, plan, personas.stored(plan, name, version), version)
 
     if check:
@@ -84,7 +84,9 @@ def _activate(call: Call, plan: Plan, persona: Bundle, version: str, named_hosts
     id = persona.manifest.id
     personas.render(plan, persona, version, named_hosts)
     _add_messaging(call, plan, id, wanted=persona.manifest.wants_messaging)
-    starts = [PERSONA_HOSTS[host].SELECT.format(id=id) for host in personas.in_use(plan.lock, id)["hosts"]]
+    starts = [
+        PERSONA_HOSTS[host].SELECT.format(id=id) for host in personas.in_use(plan.inventory, id)["hosts"]
+    ]
     plan.notes.append(f"To start {id}@{version}: {', or '.join(starts)}")
 
 
