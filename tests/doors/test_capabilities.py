@@ -150,7 +150,7 @@ def test_every_commands_json_fits_its_schema(machine, tmp_path_factory):
 
 def test_parameters_and_effects_are_described(machine):
     commands = {each["name"]: each for each in machine.json(None, "capabilities")["commands"]}
-    assert {p["name"] for p in commands["out"]["parameters"] if p["required"]} == {"--to", "--subject"}
+    assert {p["name"] for p in commands["out"]["parameters"] if p["required"]} == {"--to"}
     assert {p["name"] for p in commands["out"]["parameters"] if not p["in_tool"]} == {
         "--session",
         "--body-file",
