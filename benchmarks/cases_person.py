@@ -25,3 +25,8 @@ def log(scene, run):
 @case("follow", in_api=False)
 def follow(scene, run):
     assert "idle" in run("follow", PEER)
+
+
+@case("peek", in_api=False)
+def peek(scene, run):
+    assert scene.claim["path"] in run("peek", PEER)

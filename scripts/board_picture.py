@@ -7,14 +7,14 @@ from pathlib import Path
 
 from dia.commands.engine.request import Program
 from dia_cli.board.app import Board
-from dia_cli.board.desk import Desk
+from dia_cli.board.backend import Backend
 from scripts.scripted_day import Day
 
 PICTURE = Path(__file__).parents[1] / "docs/board.svg"
 
 
 async def picture(day, size=(156, 46)):
-    board = Board(Desk(Program(), day.store, str(day.folder / "main")))
+    board = Board(Backend(Program(), day.store, str(day.folder / "main")))
     async with board.run_test(size=size) as pilot:
         while board.snapshot is None:
             await pilot.pause(0.05)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dia.commands.engine import runner
 from dia.commands.engine.request import Program, Request
-from dia.core.sessions import presence
+from dia.core.sessions import activity, presence
 from dia.core.sessions.identity import Identity
 from dia.core.store.store import Store
 from dia.live import moments
@@ -108,7 +108,16 @@ class Day:
         self._plan()
         self._talk()
         self.minutes_ago = 0
+        for number, (handle, (host, _, _, is_busy)) in enumerate(CAST.items()):
+            if host != "manual":
+                since = time.time() - 45 * (number + 1)
+                self.report(handle, since=since, step_at=time.time() if is_busy else since)
         return self
+
+    def report(self, handle, **facts):
+        """What a host's adapter would have recorded."""
+        with activity.editing(self.store, self.ids[handle]) as state:
+            state.update(facts)
 
     def _plan(self):
         schema = self.task("db", "Add the refunds table", "--touches", "db/migrations")

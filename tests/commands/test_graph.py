@@ -91,3 +91,21 @@ def test_a_long_chain_needs_no_recursion(machine):
     (machine.root / "tasks").mkdir(parents=True)
     (machine.root / "tasks/ledger.jsonl").write_bytes(b"\n".join(map(orjson.dumps, events)))
     assert len(machine.text(None, "graph").splitlines()) == 3000
+
+
+def test_text_keeps_to_this_repository_and_to_the_latest_finished_tasks(machine, tmp_path):
+    site = machine.repository(tmp_path / "site")
+    machine.json("a", "task", "add", "Elsewhere", cwd=site)
+    machine.json("a", "claim", "elsewhere.py", cwd=site)
+    foreign = machine.json("a", "task", "add", "Holds us up", cwd=site)["id"]
+    old = [machine.json("a", "task", "add", f"Old {number}.")["id"] for number in range(25)]
+    for seconds, task in enumerate(old):
+        machine.seconds_ahead = seconds
+        machine.json("a", "task", "status", task, "dropped")
+    machine.json("a", "task", "add", "Open", "--depends", f"{foreign},{old[0]}")
+    text = machine.tool("a", "graph").text
+    assert "Open [todo]" in text.splitlines()[0]
+    assert "Holds us up" in text and "lsewhere" not in text
+    assert [task in text for task in old] == [True, *[False] * 4, *[True] * 20]
+    assert "4 earlier finished tasks left out" in machine.tool("a", "graph").notes[0]
+    assert sum(node["kind"] == "task" for node in machine.json("a", "graph")["nodes"]) == 28

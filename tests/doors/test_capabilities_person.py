@@ -16,3 +16,4 @@ def exercise(dia, machine):
     dia("notify remove", "1")
     for name in ("test", "off", "on"):
         dia(f"notify {name}")
+    dia("peek", "b")

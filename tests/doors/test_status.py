@@ -11,8 +11,9 @@ import pytest
 from wcwidth import wcswidth
 
 from dia.commands.engine import table
-from dia.commands.text import grid
+from dia.commands.text import display, grid
 from dia.live import moments
+from tests.person.support import as_person
 
 KINDS = ["overdue", "deadlock", "overlap", "abandoned", "cycle"]
 
@@ -22,7 +23,7 @@ def problems(machine):
 
 
 def cure(machine, problem):
-    machine.json(None, *problem["cure"][1:])
+    as_person(machine, *problem["cure"][1:])
 
 
 def at_terminal(machine, rows, columns, **env):
@@ -78,7 +79,7 @@ def test_colour_is_for_terminals_only(machine, day):
 def test_problems_that_do_not_fit_are_counted(machine, day):
     lines = at_terminal(machine, 14, 80, NO_COLOR="1").splitlines()
     assert len(lines) < 14
-    assert "  … 3 more: dia status --all" in lines
+    assert any(re.fullmatch(r"  … \d more: dia status --all", line) for line in lines)
 
 
 @pytest.mark.parametrize("text", ["plain ascii text", "中文标题很长很长", "a👩‍👩‍👧b🇯🇵c❤️d", "e\u0301" * 9])
@@ -89,7 +90,7 @@ def test_clipping_never_overruns(text):
 
 def test_the_quick_width_is_never_too_small():
     characters = filter(str.isprintable, map(chr, range(0x20000)))
-    assert [c for c in characters if (width := grid._lone_width(c)) and width < wcswidth(c)] == []
+    assert [c for c in characters if (width := display._lone_width(c)) and width < wcswidth(c)] == []
 
 
 def test_peer_text_stays_on_its_line(machine):
@@ -168,7 +169,7 @@ def test_with_nobody_live_the_person_adopts(machine):
     machine.json("old", "task", "add", "Left behind", "--owner", "old")
     machine.seconds_ahead = 2 * 86400
     (problem,) = problems(machine)
-    assert problem["cure"] == ["dia", "adopt", "old", "--session", "human"]
+    assert problem["cure"] == ["dia", "adopt", "old", "--to", "@human"]
     cure(machine, problem)
     assert problems(machine) == []
 

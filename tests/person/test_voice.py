@@ -46,6 +46,7 @@ def test_a_group_hears_it_with_no_quotes_needed(machine):
         {"refs": {"path": "/"}},
         {"requires_reply": True},
         {"body": None},
+        {"answers": ["m-00000000-1"]},
     ],
 )
 def test_an_edit_ends_the_proof(machine, answer, change):

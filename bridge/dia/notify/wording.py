@@ -25,12 +25,13 @@ def _name(store: Store, session_id: str) -> str:
 
 
 def _own_subject(store: Store, message: Message) -> str | None:
-    """None for a subject that was taken from a body: this message's, or that of the one it answers."""
+    """None for a subject that was taken from a body."""
     subject = one_line(message["subject"])
     body = threads.whole(store, message)["body"] or ""
     start = "".join(subject.removesuffix("…").split())
-    is_from_body = "".join(one_line(body[:4000]).split()).startswith(start)
-    return None if is_from_body or message["kind"] == "reply" else subject
+    # An older dia, or a sender who repeats the body's start, sets no flag.
+    is_from_body = message["subject_from_body"] or "".join(one_line(body[:4000]).split()).startswith(start)
+    return None if is_from_body else subject
 
 
 def of_mail(store: Store, message: Message) -> str:

@@ -38,8 +38,8 @@ class _Ranked(NamedTuple):
 
 
 def _best(db: Index, query: str, viewer: Viewer | None, most: int) -> list[_Ranked]:
-    reader, scope = viewer or (None, None)
-    given = {"query": query, "reader": reader, "scope": scope, "most": most}
+    reader = viewer.session_id if viewer else None
+    given = {"query": query, "most": most, **history.parameters(viewer)}
     ranked = f"""
         SELECT
             bm25(words, {TITLE_WEIGHT}, 1), -coalesce(mail.at, tasks.at), coalesce(mail.id, tasks.id),

@@ -93,13 +93,10 @@ def _add_event(
 
 
 def _save_task(index: Connection, task: Recorded) -> None:
-    row = [task["id"], task["scope"], times.instant(task["created_at"]), orjson.dumps(task)]
-    index.execute(
-        "INSERT INTO tasks VALUES (NULL, ?, ?, ?, ?) "
-        "ON CONFLICT (id) DO UPDATE SET scope = excluded.scope, at = excluded.at, record = excluded.record",
-        row,
-    )
-    (number,) = index.execute("SELECT number FROM tasks WHERE id = ?", [task["id"]]).fetchone()
+    instants = map(times.instant, (task["created_at"], task["updated_at"]))
+    row = [task["id"], task["scope"], *instants, not ledger.is_unfinished(task), orjson.dumps(task)]
+    same_number = "(SELECT number FROM tasks WHERE id = ?1)"
+    number = index.execute(f"REPLACE INTO tasks VALUES ({same_number}, ?1, ?, ?, ?, ?, ?)", row).lastrowid
     texts = map(words.indexed, task_text(task))
     index.execute("REPLACE INTO words (rowid, title, body) VALUES (2 * ? + 1, ?, ?)", [number, *texts])
 

@@ -14,6 +14,7 @@ from dia.core.work.journal import Event
 from dia.core.work.ledger import Recorded
 from dia.search import index
 from dia.search.index import Index
+from dia.search.viewer import Viewer
 
 # The session `:reader`, and those whose mail it has adopted.
 _OWN = """(
@@ -21,8 +22,8 @@ _OWN = """(
     (SELECT :reader UNION SELECT sessions.id FROM sessions, own WHERE heir = own.id)
     SELECT id FROM own
 )"""
-# A condition with the parameter `:scope`, which is NULL for every repository.
-IN_SCOPE = "(:scope IS NULL OR scope IS NULL OR scope = :scope)"
+# A condition with the parameter `:scopes`, which is NULL for every repository.
+IN_SCOPE = "(:scopes IS NULL OR scope IS NULL OR scope IN (SELECT value FROM json_each(:scopes)))"
 
 
 class TaskHistory(NamedTuple):
@@ -46,6 +47,17 @@ class Traffic(NamedTuple):
     replied: Delays
     active_sessions: int
     reading_sessions: int
+
+
+def _as_json(names: Iterable[str]) -> str:
+    return orjson.dumps(list(names)).decode()
+
+
+def parameters(viewer: Viewer | None) -> dict[str, str | None]:
+    """For IN_SCOPE and `readable_by`."""
+    if viewer is None:
+        return {"reader": None, "scopes": None}
+    return {"reader": viewer.session_id, "scopes": _as_json(viewer.scopes)}
 
 
 def readable_by(reader: str | None) -> str:
@@ -86,14 +98,22 @@ def _records(rows: Iterable[tuple[bytes]]) -> dict[str, Recorded]:
 def tasks(store: Store, ids: Iterable[str]) -> dict[str, Recorded]:
     """Those of the tasks that exist, finished or not."""
     select = "SELECT record FROM tasks WHERE id IN (SELECT value FROM json_each(?))"
-    wanted = orjson.dumps(list(ids)).decode()
+    wanted = _as_json(ids)
     return index.ask(store, ("tasks",), lambda db: _records(db.execute(select, [wanted])))
 
 
-def tasks_in(store: Store, scope: str | None) -> dict[str, Recorded]:
-    """A repository's tasks, or with None all, oldest first."""
-    select = f"SELECT record FROM tasks WHERE {IN_SCOPE} ORDER BY number"
-    return index.ask(store, ("tasks",), lambda db: _records(db.execute(select, {"scope": scope})))
+def finished_tasks(
+    store: Store, scopes: Iterable[str] | None, most: int | None
+) -> tuple[list[Recorded], int]:
+    """A repository's finished tasks, or with None everyone's: the `most` that changed last, and the count."""
+    rows = f"FROM tasks INDEXED BY tasks_by_change WHERE is_finished = 1 AND {IN_SCOPE}"
+    given = {"scopes": None if scopes is None else _as_json(scopes), "most": most or -1}
+
+    def question(db: Index) -> tuple[list[Recorded], int]:
+        latest = db.execute(f"SELECT record {rows} ORDER BY changed_at DESC LIMIT :most", given)
+        return list(_records(latest).values()), db.execute(f"SELECT count(*) {rows}", given).fetchone()[0]
+
+    return index.ask(store, ("tasks",), question)
 
 
 def _delays(db: Index, step: str, start: float) -> Delays:

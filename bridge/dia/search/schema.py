@@ -27,7 +27,11 @@ CREATE TABLE sessions (
     PRIMARY KEY (folder, id)
 ) WITHOUT ROWID;
 
-CREATE TABLE tasks (number INTEGER PRIMARY KEY, id TEXT UNIQUE, scope TEXT, at REAL, record BLOB);
+CREATE TABLE tasks (
+    number INTEGER PRIMARY KEY, id TEXT UNIQUE, scope TEXT, at REAL, changed_at REAL, is_finished INT,
+    record BLOB
+);
+CREATE INDEX tasks_by_change ON tasks (is_finished, changed_at, id, scope);
 
 CREATE TABLE events (
     number INTEGER PRIMARY KEY, log TEXT, id TEXT, at REAL, actor TEXT, owner TEXT, scope TEXT, event BLOB

@@ -46,8 +46,8 @@ def _conditions(chosen: Filter, **columns: str) -> str:
 
 def _latest(db: Index, chosen: Filter, viewer: Viewer | None, most: int) -> Iterator[Happening]:
     """Of each kind, the latest `most`."""
-    reader, scope = viewer or (None, None)
-    given = {**chosen._asdict(), "reader": reader, "scope": scope, "most": most}
+    reader = viewer.session_id if viewer else None
+    given = {**chosen._asdict(), "most": most, **history.parameters(viewer)}
 
     fits = _conditions(chosen, sender="sender", recipient="recipient", task="task")
     mail = (

@@ -10,11 +10,11 @@ from dia_cli import extras
 
 def board(call: Call) -> Output[None]:
     extras.require("board", "textual")
-    if not (os.isatty(0) and os.isatty(1)):
+    if not (call.may("voice") and os.isatty(1)):
         raise DiaError("E_USAGE", "the board needs a terminal", "`dia status` prints the same once.")
     from dia_cli.board.app import Board
-    from dia_cli.board.desk import Desk
+    from dia_cli.board.backend import Backend
 
-    app = Board(Desk(call.program, call.store, call.cwd))
+    app = Board(Backend(call.program, call.store, call.cwd))
     app.run()
     return Output(None, str, exit_code=app.return_code or 0)

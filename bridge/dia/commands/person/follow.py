@@ -4,7 +4,6 @@ from typing import Literal, TypedDict
 
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
-from dia.commands.status import viewer
 from dia.core.base.errors import DiaError
 from dia.core.mail import envelope, following, mailbox
 from dia.core.sessions import addresses, presence, sessions
@@ -61,7 +60,7 @@ def _task(store: Store, me: str, typed: str) -> Output[Followed]:
 
 
 def follow(call: Call, *, target: str) -> Output[Followed]:
-    me = sessions.HUMAN if viewer.of(call) is None else call.me["session_id"]
+    me = call.me["session_id"] if call.is_for_agent else call.my_id or sessions.HUMAN
     if target.startswith("t-") and sessions.get(call.store, target) is None:
         return _task(call.store, me, target)
     return _session(call.store, me, target)

@@ -8,8 +8,7 @@ from typing import TypedDict
 from dia.commands.engine import runner
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
-from dia.commands.person import paging
-from dia.commands.status import viewer
+from dia.commands.person import viewing
 from dia.commands.text import display
 from dia.core.base import times
 from dia.core.sessions import addresses
@@ -74,7 +73,7 @@ def _follow(call: Call, chosen: Filter, shown: Sequence[Happening], started: flo
 
     def since(start: float) -> list[Happening]:
         recent = chosen._replace(since=max(chosen.since, start - LATEST_ARRIVAL))
-        return timeline.latest(call.store, recent, viewer.of(call), None)
+        return timeline.latest(call.store, recent, viewing.viewer(call), None)
 
     known = {*map(key, shown), *(key(each) for each in since(started) if shown and each.at <= shown[0].at)}
     new = shown
@@ -110,8 +109,8 @@ def log(
         session_id(recipient),
         None if task is None else tasks.get(store, task)["id"],
     )
-    most = paging.most(limit, None if call.as_json and (since or task) else USUAL_ENTRIES)
-    found = timeline.latest(store, chosen, viewer.of(call), most and most + 1)
+    most = viewing.most(call, limit, None if call.as_json and (since or task) else USUAL_ENTRIES)
+    found = timeline.latest(store, chosen, viewing.viewer(call), most and most + 1)
     shown = found[-most:] if most else found
     if follow:
         _follow(call, chosen, shown, now)

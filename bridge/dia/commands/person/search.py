@@ -5,8 +5,7 @@ from typing import Literal, TypedDict
 
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
-from dia.commands.person import paging
-from dia.commands.status import viewer
+from dia.commands.person import viewing
 from dia.commands.text import display
 from dia.core.base import times
 from dia.live.framing import inline
@@ -37,8 +36,8 @@ def heading(call: Call, hit: Hit) -> str:
 
 
 def search(call: Call, *, terms: Sequence[str], limit: str | None = None) -> Output[list[Found]]:
-    most = paging.most(limit, USUAL_HITS)
-    found = finding.search(call.store, " ".join(terms), viewer.of(call), most and most + 1)
+    most = viewing.most(call, limit, USUAL_HITS)
+    found = finding.search(call.store, " ".join(terms), viewing.viewer(call), most and most + 1)
     hits = found[:most]
 
     def render() -> str:

@@ -10,6 +10,13 @@ def _notify(name: str, function: str, effect: Effect, summary: str, *params: Par
 
 COMMANDS = (
     command(
+        "peek",
+        "person.peek:peek",
+        "read-only",
+        "Say what a session is doing: its task, claims and changed files, and what it owes and waits for",
+        Param("address", "the session", metavar="ADDRESS"),
+    ),
+    command(
         "follow",
         "person.follow:follow",
         "idempotent",

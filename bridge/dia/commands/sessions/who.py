@@ -1,14 +1,17 @@
-"""`dia whoami` and `dia who`."""
+"""`dia who`."""
 
-from typing import TYPE_CHECKING, NamedTuple
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
 from dia.commands.text import display
-from dia.core.base.errors import DiaError
-from dia.core.base.text import check_filled, check_length, shorten
+from dia.core.base import times
+from dia.core.base.text import shorten
 from dia.core.mail import envelope, mailbox
-from dia.core.sessions import addresses, presence, sessions
+from dia.core.sessions import activity, addresses, presence, sessions
+from dia.core.sessions.activity import Activity
 from dia.core.sessions.presence import Presence
 from dia.core.sessions.sessions import Session
 from dia.core.store.store import Store
@@ -21,36 +24,19 @@ if TYPE_CHECKING:
 
 class Listed(Session):
     presence: Presence
+    # When its presence began, and when it last took a step. None where its host does not say.
+    since: str | None
+    last_step_at: str | None
+    # What only the person can clear, and the tool or the kind of error.
+    needs: Literal["approval", "error"] | None
+    needs_since: str | None
+    needs_detail: str | None
+    title: str | None
+    # The task that it is doing, or else one that it owns.
+    task: str | None
+    # Open mail that no model has seen, and that it has not acked or asked about.
+    new: int
     unread: int
-
-
-def whoami(call: Call, *, name: str | None = None, handle: str | None = None) -> Output[Session]:
-    if name is not None:
-        check_filled("name", name)
-        check_length("name", name)
-    handle = handle if handle is None else addresses.check_handle(handle)
-    me = call.me
-    if me["session_id"] == sessions.HUMAN and (name or handle):
-        raise DiaError("E_USAGE", "the person is always @human", "Leave out --name and --handle.")
-    if handle:
-        addresses.take_handle(call.store, me["session_id"], handle)
-    has_moved = (me["project"], me["branch"]) != (call.repo.scope, call.repo.branch)
-    if name or handle or has_moved or sessions.get(call.store, me["session_id"]) is None:
-        with sessions.editing(call.store, me["session_id"]) as me:
-            me.update(sessions.placed(call.store, me, call.cwd))
-            if name:
-                me["display_name"], me["named"] = name, True
-    facts = {
-        "address": me["address"],
-        "handle": me["handle"] and f"@{me['handle']}",
-        "name": me["display_name"],
-        "host": me["host"],
-        "project": me["project"],
-        "branch": me["branch"],
-    }
-    return Output(
-        me, lambda: "\n".join(display.columns([(key, fact) for key, fact in facts.items() if fact]))
-    )
 
 
 class OpenWork(NamedTuple):
@@ -70,51 +56,106 @@ def open_work(store: Store) -> OpenWork:
     return work
 
 
-def roster(store: Store, work: OpenWork | None = None, *, everyone: bool = False) -> list[Listed]:
-    """Live sessions, then the others that owe a reply or hold work."""
-    live = presence.live_sessions(store)
-    mail, held, unfinished = work or open_work(store)
+def _stamp(seconds: float) -> str | None:
+    """0 stands for unknown, and anyone may have written the number."""
+    return times.stamp(seconds) if 0 < seconds < 100 * 365 * times.DAY else None
+
+
+def task_by_owner(tasks: "Sequence[Task]") -> "dict[str | None, Task]":
+    """The oldest that each is doing, or else the oldest that it owns."""
+    likeliest_first = sorted(tasks, key=lambda task: task["status"] != "doing")
+    return {task["owner"]: task for task in reversed(likeliest_first)}
+
+
+def listed(
+    session: Session, state: Activity | None, now: Presence, mail: "Sequence[Message]", task: "Task | None"
+) -> Listed:
+    running = state if now != "ended" else None
+    needs = running["needs"] if running else None
+    return {
+        **session,
+        "presence": now,
+        "since": _stamp(running["since"]) if running else session["ended_at"],
+        "last_step_at": _stamp(state["step_at"]) if state else None,
+        "needs": needs,
+        "needs_since": _stamp(state["needs_since"]) if state and needs else None,
+        "needs_detail": state["needs_detail"] if state and needs else None,
+        "title": addresses.title(session),
+        "task": task["id"] if task else None,
+        "new": sum(map(envelope.is_new, mail)),
+        "unread": sum(map(envelope.is_unread, mail)),
+    }
+
+
+def roster(store: Store, work: OpenWork, *, everyone: bool = False) -> list[Listed]:
+    """Live sessions, oldest first, then the others that owe a reply or hold work."""
+    mail, held, unfinished = work
+    tasks = task_by_owner(unfinished)
+
+    def look_at(session: Session) -> Listed:
+        key = session["session_id"]
+        state = activity.get(store, key)
+        return listed(session, state, presence.given(store, key, state), mail.get(key, ()), tasks.get(key))
+
+    live = []
+    for session in sorted(sessions.current(store), key=lambda s: (s["started_at"], s["session_id"])):
+        if presence.is_live(store, session, (found := look_at(session))["presence"]):
+            live.append(found)
+        elif not sessions.is_recent(store, session["last_seen"]):
+            # So that the next listing skips it.
+            with store.if_writable():
+                presence.retire(store, session["session_id"])
     others = {owner for owner, messages in mail.items() if any(map(envelope.is_owed, messages))}
-    others |= {claim["holder"] for claim in held} | {task["owner"] for task in unfinished if task["owner"]}
+    others |= {claim["holder"] for claim in held} | {owner for owner in tasks if owner}
     if everyone:
         others = set(sessions.all_ids(store))
-    others -= {*sessions.RESERVED, *(session["session_id"] for session, _ in live)}
-    rest = [
-        (session, presence.of(store, key)) for key in sorted(others) if (session := sessions.get(store, key))
-    ]
-    return [
-        {
-            **session,
-            "presence": state,
-            "unread": sum(m["state"] in envelope.UNREAD for m in mail.get(session["session_id"], ())),
-        }
-        for session, state in (*live, *rest)
-    ]
+    others -= {*sessions.RESERVED, *(session["session_id"] for session in live)}
+    return live + [look_at(known) for key in sorted(others) if (known := sessions.get(store, key))]
+
+
+def state_text(session: Listed, now: float) -> str:
+    """As in `busy 4m`, or `approval 12s`."""
+    since = session["needs_since"] if session["needs"] else session["since"]
+    word = session["needs"] or session["presence"]
+    return f"{word} {times.span(abs(now - times.instant(since)))}" if since else word
+
+
+def place_text(session: Session) -> str:
+    """Its folder's name, and its branch if that says more."""
+    folder, branch = os.path.basename(session["cwd"] or ""), session["branch"]
+    if not branch or folder.endswith(branch.replace("/", "-")):
+        return shorten(folder, 40)
+    return f"{shorten(folder, 24)}:{shorten(branch, 30)}"
 
 
 def who(
     call: Call, *, everyone: bool = False, repo: bool = False, limit: str | None = None
 ) -> Output[list[Listed]]:
-    me = call.onlooker
-    found = [s for s in roster(call.store, everyone=everyone) if not repo or s["project"] == call.repo.scope]
-    listed, more = display.cut(call, found, limit)
+    me, work = call.onlooker, open_work(call.store)
+    found = [
+        s for s in roster(call.store, work, everyone=everyone) if not repo or call.repo.owns(s["project"])
+    ]
+    shown, more = display.cut(call, found, limit)
 
     def render() -> str:
+        titles = {task["id"]: shorten(task["title"], 40) for task in work.tasks}
         rows = [
             (
-                addresses.short(session),
-                shorten(session["display_name"], 40) + " (you)" * (session["session_id"] == me),
+                addresses.short(session) + (" (you)" if session["session_id"] == me else ""),
+                shorten(session["title"] or "-", 40),
                 session["host"],
-                shorten(session["branch"] or "-", 30),
-                session["presence"],
-                str(session["unread"]),
+                state_text(session, call.store.now()),
+                str(session["new"]),
+                place_text(session) or "-",
+                f"{session['task']} {titles[session['task']]}" if session["task"] else "-",
             )
-            for session in listed
+            for session in shown
         ]
-        header = ("ADDRESS", "NAME", "HOST", "BRANCH", "PRESENCE", "UNREAD")
-        lines = display.columns([header, *rows]) if rows else []
+        table = [("ADDRESS", "TITLE", "HOST", "STATE", "NEW", "FOLDER", "TASK"), *rows]
+        filled = [place for place in range(len(table[0])) if any(row[place] != "-" for row in rows)]
+        lines = display.columns([[row[place] for place in filled] for row in table]) if rows else []
         if all(session["session_id"] == me for session in found):
             lines.append(f"No {'other ' if found else ''}sessions. {addresses.LATE_SESSIONS}")
         return "\n".join(lines + more)
 
-    return Output(listed, render)
+    return Output(shown, render)

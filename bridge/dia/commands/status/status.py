@@ -1,17 +1,20 @@
 """`dia status`: does anything need the person? It marks nobody's mail."""
 
+import shlex
 from typing import TypedDict
 
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
 from dia.commands.sessions import who
 from dia.commands.sessions.who import Listed
-from dia.commands.status.problems import Problem, Survey
+from dia.commands.status import mail_problems, session_problems, work_problems
+from dia.commands.status.survey import Problem, Survey
 from dia.commands.work.claims import Held, flagged
 from dia.core.base.vocabulary import Kind
 from dia.core.mail import envelope, handling
 from dia.core.mail.envelope import Message, State
 from dia.core.sessions import sessions
+from dia.core.work import tasks
 from dia.core.work.ledger import Task
 
 
@@ -22,6 +25,7 @@ class Heading(TypedDict):
     sender: str
     recipient: str
     kind: Kind
+    # Empty for an agent that has no part in the message.
     subject: str
     state: State
     new: bool
@@ -37,15 +41,32 @@ class Status(TypedDict):
     sessions: list[Listed]
     claims: list[Held]
     tasks: list[Task]
+    # Tasks that are done, and whose work is not in the default branch yet.
+    unlanded: list[Task]
 
 
-def _heading(message: Message) -> Heading:
+# The most urgent first.
+_FINDERS = (
+    session_problems.needs,
+    work_problems.escalated,
+    session_problems.stalled,
+    mail_problems.overdue,
+    mail_problems.deadlocks,
+    work_problems.overlaps,
+    session_problems.abandoned,
+    mail_problems.undeliverable,
+    work_problems.cycles,
+    work_problems.dead_ends,
+)
+
+
+def heading(message: Message, subject: str) -> Heading:
     return Heading(
         id=message["id"],
         sender=message["from"]["session_id"],
         recipient=message["to"]["session_id"],
         kind=message["kind"],
-        subject=message["subject"],
+        subject=subject,
         state=message["state"],
         new=envelope.is_new(message),
         reply_owed=envelope.is_owed(message),
@@ -60,15 +81,21 @@ def gather(call: Call) -> Status:
     work = who.open_work(store)
     roster, held, unfinished = who.roster(store, work), flagged(call, work.claims), work.tasks
     mail = sorted((message for inbox in work.mail.values() for message in inbox), key=envelope.oldest_first)
-    headings = list(map(_heading, mail))
-    own = [heading for heading in reversed(headings) if heading["recipient"] == sessions.HUMAN]
+    unlanded = []
+    with store.noting_damage():
+        unlanded = tasks.unlanded(store)
+    survey = Survey(call, roster, mail, held, unfinished, unlanded)
+    shown = (m for m in mail if envelope.is_owed(m) or m["to"]["session_id"] == sessions.HUMAN)
+    headings = [heading(message, survey.subject(message)) for message in shown]
+    own = [each for each in reversed(headings) if each["recipient"] == sessions.HUMAN]
     return Status(
-        problems=Survey(call, roster, mail, held, unfinished).problems(),
-        human_inbox=sorted(own, key=lambda heading: (not heading["reply_owed"], not heading["new"])),
+        problems=[problem for find in _FINDERS for problem in find(survey)],
+        human_inbox=sorted(own, key=lambda each: (not each["reply_owed"], not each["new"])),
         owed=[h for h in headings if h["reply_owed"] and h["recipient"] != sessions.HUMAN],
         sessions=roster,
         claims=held,
         tasks=unfinished,
+        unlanded=unlanded,
     )
 
 
@@ -82,6 +109,5 @@ def status(call: Call, *, everything: bool = False) -> Output[Status]:
         screen = call.streams.screen()
         return status_screen.draw(found, status_sections.of(call, found, me), screen, everything=everything)
 
-    return Output(
-        found, render, next_steps=[" ".join(each["cure"]) for each in found["problems"]], is_verbatim=True
-    )
+    cures = [shlex.join(problem["cure"]) for problem in found["problems"] if problem["cure"]]
+    return Output(found, render, next_steps=cures, is_verbatim=True)

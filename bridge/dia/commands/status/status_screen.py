@@ -1,11 +1,13 @@
 """Draws `dia status` so that it fits the screen, with the problems first."""
 
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Mapping
 
 from dia.commands.engine.request import Screen
 from dia.commands.status import status_sections
 from dia.commands.status.status import Status
 from dia.commands.status.status_sections import Section
+from dia.commands.status.survey import Problem
 from dia.commands.text import grid
 from dia.commands.text.grid import Cell, Tone
 
@@ -23,15 +25,21 @@ _INDENT: Cell = ("  ", "plain")
 _NO_SESSIONS = "No sessions. `dia collab enable` connects your agents; then prompt one."
 
 
-def _command_lines(words: Sequence[str], columns: int) -> list[Line]:
-    """Never cut, since it is to be pasted. It goes on after a backslash, with each flag by its value."""
+def _cure_lines(problem: Problem, columns: int) -> list[Line]:
+    """A command is never cut, since it is to be pasted. It goes on after a backslash, a flag by its value."""
+    if not problem["cure"]:
+        return [[(grid.clip(f"    {problem['cure_effect']}", columns), "dim")]]
+    pieces: list[str] = []
+    for word in map(shlex.quote, problem["cure"]):
+        if pieces and pieces[-1].startswith("--") and " " not in pieces[-1]:
+            word = f"{pieces.pop()} {word}"
+        pieces.append(word)
     lines = ["   "]
-    for piece in " ".join(words).replace(" --", "\0--").split("\0"):
-        for word in [piece] if piece.startswith("--") else piece.split():
-            if len(lines[-1]) + len(word) + 3 > columns:
-                lines[-1] += " \\"
-                lines.append("     ")
-            lines[-1] += f" {word}"
+    for piece in pieces:
+        if len(lines[-1]) + len(piece) + 3 > columns:
+            lines[-1] += " \\"
+            lines.append("     ")
+        lines[-1] += f" {piece}"
     return [[(line, "accent")] for line in lines]
 
 
@@ -40,7 +48,7 @@ def _problem_lines(status: Status, section: Section, columns: int, room: int | N
     rows = section.rows[: room and max(1, room // 2)]
     lines: list[Line] = []
     for count, cells in enumerate(grid.fit([row.cells for row in rows], columns - 2)):
-        block = [[_INDENT, *cells], *_command_lines(status["problems"][count]["cure"], columns)]
+        block = [[_INDENT, *cells], *_cure_lines(status["problems"][count], columns)]
         is_last = count == len(section.rows) - 1
         if room and count and len(lines) + len(block) + (not is_last) > room:
             rows = rows[:count]
@@ -68,7 +76,9 @@ def _painted(line: Line, has_colour: bool) -> str:
 
 
 def draw(status: Status, sections: Mapping[str, Section], screen: Screen, *, everything: bool) -> str:
-    names = ("inbox", "owed", "sessions", "tasks", *["claims"] * everything)
+    names = ["inbox", "owed", "sessions", "tasks"]
+    if everything:
+        names.append("claims")
     lists = [sections[name] for name in names if sections[name].rows]
     # The verdict, each title and the shell's next prompt take a line.
     room = screen.rows - 2 - len(lists)
@@ -81,9 +91,11 @@ def draw(status: Status, sections: Mapping[str, Section], screen: Screen, *, eve
     room -= len(problems)
     wants = [len(section.rows) for section in lists]
     is_airy = everything or room >= min(sum(wants), 4 * len(lists)) + len(lists)
-    counts = wants if everything else grid.share(wants, room - len(lists) * is_airy)
+    counts = wants if everything else grid.share(wants, room - len(lists) if is_airy else room)
     for section, count in zip(lists, counts, strict=True):
-        lines += [[]] * is_airy + _section_lines(section, count, screen.columns)
+        if is_airy:
+            lines.append([])
+        lines += _section_lines(section, count, screen.columns)
     if not status["sessions"]:
         lines.append([(grid.clip(_NO_SESSIONS, screen.columns), "dim")])
     return "\n".join(_painted(line, screen.has_colour) for line in lines)

@@ -2,25 +2,32 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache, partial
 from typing import NamedTuple
 
 from dia.commands.engine.call import Call
+from dia.commands.sessions import who
 from dia.commands.sessions.who import Listed
-from dia.commands.status.problems import Problem
 from dia.commands.status.status import Heading, Status
+from dia.commands.status.survey import Problem
 from dia.commands.text import display
 from dia.commands.text.grid import Cell, Tone
 from dia.commands.work.claims import Held
 from dia.core.base import times
-from dia.core.base.text import plural
-from dia.core.sessions import addresses
-from dia.core.work import tasks
+from dia.core.base.text import one_line, plural, shorten
+from dia.core.sessions import addresses, families, sessions
+from dia.core.work import ledger
 from dia.core.work.ledger import Task
 from dia.live.framing import defused
 
 _PRESENCE: dict[str, Tone] = {"busy": "good", "idle": "plain", "manual": "dim", "ended": "bad"}
-_TASK_STATES: dict[str, Tone] = {"ready": "good", "blocked": "warn", "doing": "accent"}
+_TASK_STATES: dict[str, Tone] = {
+    "escalated": "bad",
+    "to land": "warn",
+    "review": "warn",
+    "doing": "accent",
+    "ready": "good",
+    "blocked": "dim",
+}
 
 
 class Row(NamedTuple):
@@ -38,18 +45,20 @@ class Section(NamedTuple):
 
 
 def problem_key(problem: Problem) -> str:
-    return " ".join([problem["kind"], *problem["sessions"], *problem["ids"][:1]])
+    return " ".join([problem["kind"], *problem["sessions"], *(problem["ids"][:1] or [problem["summary"]])])
 
 
 def verdict(status: Status) -> Cell:
     waiting = sum(heading["new"] or heading["reply_owed"] for heading in status["human_inbox"])
-    parts = [plural(len(status["problems"]), "problem")] * bool(status["problems"])
-    parts += [f"{plural(waiting, 'message')} for you"] * bool(waiting)
-    return (
-        (", ".join(parts), "bad" if status["problems"] else "warn")
-        if parts
-        else ("Nothing needs you", "good")
-    )
+    counts = [
+        (len(status["problems"]), "problem", ""),
+        (waiting, "message", " for you"),
+        (len(status["unlanded"]), "task", " to land"),
+    ]
+    parts = [plural(count, noun) + rest for count, noun, rest in counts if count]
+    if not parts:
+        return "Nothing needs you", "good"
+    return ", ".join(parts), "bad" if status["problems"] else "warn"
 
 
 def _tally(words: Iterable[str]) -> str:
@@ -57,9 +66,13 @@ def _tally(words: Iterable[str]) -> str:
 
 
 def _task_state(task: Task) -> str:
-    if tasks.is_ready(task, task["owner"]):
-        return "ready"
-    return "blocked" if task["status"] == "todo" else task["status"]
+    if ledger.awaits_landing(task):
+        return "to land"
+    if task["status"] in ledger.IN_REVIEW:
+        return "review"
+    if task["status"] == "todo":
+        return "blocked" if task["blocked_by"] else "ready"
+    return defused(shorten(one_line(task["status"]), 20))
 
 
 def _mail_state(heading: Heading) -> str:
@@ -69,9 +82,19 @@ def _mail_state(heading: Heading) -> str:
 class _Rows:
     def __init__(self, call: Call, status: Status, me: str | None) -> None:
         self.now, self.me = call.store.now(), me
-        self.name = cache(partial(display.address, call))
+        self._call = call
+        self._names = {session["session_id"]: addresses.short(session) for session in status["sessions"]}
+        self.task_titles: dict[str | None, str] = {task["id"]: task["title"] for task in status["tasks"]}
         self.debts = Counter(heading["recipient"] for heading in status["owed"])
-        self.many_repositories = len({claim["scope"] for claim in status["claims"]}) > 1
+        scopes = {claim["scope"] for claim in status["claims"]}
+        known = families.load(call.store) if len(scopes) > 1 else None
+        self.repositories = {scope: known.shown(scope) for scope in scopes} if known else {}
+        self.many_repositories = len(set(self.repositories.values())) > 1
+
+    def name(self, session_id: str | None) -> str:
+        if session_id and session_id not in self._names:
+            self._names[session_id] = display.address(self._call, session_id)
+        return self._names[session_id] if session_id else "-"
 
     def age(self, when: str) -> Cell:
         return times.span(abs(self.now - times.instant(when))), "dim"
@@ -100,23 +123,29 @@ class _Rows:
 
     def urgency(self, session: Listed) -> tuple[bool, ...]:
         owes, state = self.debts[session["session_id"]], session["presence"]
-        return state != "ended", not owes, not session["unread"], state != "busy"
+        return not session["needs"], state != "ended", not owes, not session["new"], state != "busy"
 
     def session(self, session: Listed) -> Row:
-        owes, unread = self.debts[session["session_id"]], session["unread"]
+        owes, new = self.debts[session["session_id"]], session["new"]
+        you = " (you)" if session["session_id"] == self.me else ""
         cells: list[Cell] = [
-            (addresses.short(session) + " (you)" * (session["session_id"] == self.me), "accent"),
-            (session["presence"], _PRESENCE[session["presence"]]),
-            (f"owes {owes}" if owes else f"{unread} unread" if unread else "", "warn"),
-            (session["host"], "dim"),
-            (defused(session["branch"] or ""), "dim"),
-            (defused(session["display_name"]), "plain"),
+            (addresses.short(session) + you, "accent"),
+            (
+                who.state_text(session, self.now),
+                "bad" if session["needs"] else _PRESENCE[session["presence"]],
+            ),
+            (f"owes {owes}" if owes else f"{new} new" if new else "", "warn"),
+            ("" if session["host"] == sessions.NO_HOST else session["host"], "dim"),
+            (defused(who.place_text(session)), "dim"),
+            (defused(session["title"] or self.task_titles.get(session["task"], "")), "plain"),
         ]
         return Row(session["session_id"], cells)
 
     def task(self, task: Task) -> Row:
         state = _task_state(task)
-        why = f"needs {', '.join(task['blocked_by'])}" if task["blocked_by"] else task["blocked_reason"]
+        why = task["branch"] if state == "to land" else task["blocked_reason"]
+        if task["blocked_by"]:
+            why = f"needs {', '.join(task['blocked_by'])}"
         cells: list[Cell] = [
             (task["id"], "dim"),
             (state, _TASK_STATES.get(state, "plain")),
@@ -127,7 +156,7 @@ class _Rows:
         return Row(task["id"], cells)
 
     def claim(self, claim: Held) -> Row:
-        scope = f"{claim['scope'].rpartition('/')[2]}//" * self.many_repositories
+        scope = f"{self.repositories[claim['scope']].rpartition('/')[2]}//" if self.many_repositories else ""
         cells: list[Cell] = [
             (defused(scope + claim["path"]), "plain"),
             (self.name(claim["holder"]), "bad" if claim["holder_ended"] else "accent"),
@@ -140,7 +169,10 @@ class _Rows:
 def of(call: Call, status: Status, me: str | None = None) -> dict[str, Section]:
     rows, inbox, owed, held = _Rows(call, status, me), status["human_inbox"], status["owed"], status["claims"]
     order = {state: place for place, state in enumerate(_TASK_STATES)}
-    work = sorted(status["tasks"], key=lambda task: order.get(_task_state(task), len(order)))
+    work = sorted(
+        [*status["tasks"], *status["unlanded"]],
+        key=lambda task: (order.get(_task_state(task), len(order)), task["priority"]),
+    )
     return {
         "problems": Section(
             "Problems",
@@ -157,7 +189,7 @@ def of(call: Call, status: Status, me: str | None = None) -> dict[str, Section]:
         "owed": Section("Replies owed", str(len(owed) or ""), list(map(rows.debt, owed)), "dia status --all"),
         "sessions": Section(
             "Sessions",
-            _tally(session["presence"] for session in status["sessions"]),
+            _tally(session["needs"] or session["presence"] for session in status["sessions"]),
             list(map(rows.session, sorted(status["sessions"], key=rows.urgency))),
             "dia who",
         ),

@@ -4,13 +4,16 @@ import re
 
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
-from dia.core.base.text import one_line
-from dia.core.sessions import sessions
-from dia.core.work import claims, tasks
+from dia.core.base import times
+from dia.core.base.text import one_line, plural
+from dia.core.sessions import addresses, sessions
+from dia.core.work import claims, ledger, tasks
 from dia.core.work.graph import Graph, OtherNode, TaskNode, build
+from dia.core.work.ledger import Task
 
 CYCLE_EXIT = 3
 DEEPEST_INDENT = 12
+LATEST_FINISHED = 20
 
 
 def _caption(node: TaskNode | OtherNode) -> str:
@@ -60,7 +63,8 @@ def tree(drawn: Graph) -> str:
             claimers.setdefault(edge["to"], []).append(one_line(nodes[edge["from"]]["label"]))
     waited_for = {edge["to"] for edge in drawn["edges"]}
     roots = [key for key, node in nodes.items() if node["kind"] == "task" or key in below]
-    roots.sort(key=lambda key: (nodes[key]["kind"] != "task", key in waited_for))
+    finished = {n["id"] for n in drawn["nodes"] if n["kind"] == "task" and n["status"] in ledger.FINISHED}
+    roots.sort(key=lambda key: (key in finished, nodes[key]["kind"] != "task", key in waited_for))
     lines, unfolded = [], set()
     for root in roots:
         pending = [] if root in unfolded else [(root, 0)]
@@ -69,10 +73,11 @@ def tree(drawn: Graph) -> str:
             node, start = nodes[key], "  " * min(depth, DEEPEST_INDENT)
             if node["kind"] == "task":
                 owner = f" ({one_line(nodes['session:' + node['owner']]['label'])})" if node["owner"] else ""
-                again = " (see above)" * (key in unfolded and key in below)
-                lines.append(f"{start}{'needs ' * bool(depth)}{key[5:]} {_caption(node)}{owner}{again}")
+                again = " (see above)" if key in unfolded and key in below else ""
+                needs = "needs " if depth else ""
+                lines.append(f"{start}{needs}{key[5:]} {_caption(node)}{owner}{again}")
             elif node["kind"] == "session":
-                lines.append(f"{_caption(node)} ({key[8:]})")
+                lines.append(_caption(node))
             elif nodes[root]["kind"] == "session":
                 lines.append(f"{start}claims {_caption(node)}")
             else:
@@ -88,15 +93,54 @@ def tree(drawn: Graph) -> str:
     return "\n".join(lines) or "No tasks and no claims."
 
 
-def graph(call: Call, *, task: str | None = None, form: str = "tree") -> Output[Graph]:
+def _tasks(call: Call, everything: bool) -> tuple[list[Task], int]:
+    """The open ones, the latest finished ones and what those wait for; and how many more have finished."""
+    from dia.search import history
+
+    store, here = call.store, call.repo
+    opened = {task["id"]: task for task in tasks.listed(store)}
+    chosen = {
+        key: t for key, t in opened.items() if everything or t["scope"] is None or here.owns(t["scope"])
+    }
+    finished, count = history.finished_tasks(
+        store, None if everything else here.names, None if everything else LATEST_FINISHED
+    )
+    # A task of another repository may hold one of these up, or be in a circle with it.
+    pending = list(chosen.values())
+    for task in pending:
+        beyond = {dep: opened[dep] for dep in task["deps"] if dep in opened and dep not in chosen}
+        chosen |= beyond
+        pending += beyond.values()
+    missing = {dep for task in pending for dep in task["deps"]} - chosen.keys() - {t["id"] for t in finished}
+    needed = list(history.tasks(store, missing).values()) if missing else []
+    chosen |= {task["id"]: ledger.derive(task, {}) for task in (*reversed(finished), *needed)}
+    count -= len(finished) + sum(task["scope"] is None or here.owns(task["scope"]) for task in needed)
+    return sorted(chosen.values(), key=lambda task: times.instant(task["created_at"])), count
+
+
+def graph(
+    call: Call, *, task: str | None = None, form: str = "tree", everything: bool = False
+) -> Output[Graph]:
     store, call.as_json = call.store, call.as_json or form == "json"
-    every_task = tasks.around(store, task) if task else tasks.listed(store, finished=True)
-    focus = next((each for each in every_task if each["id"] == task), None)
+    # JSON for a program is whole.
+    everything = everything or (call.as_json and not call.is_bounded)
+    held, focus, left_out = claims.read(store), None, 0
+    if task:
+        task_id, chosen = tasks.get(store, task)["id"], tasks.around(store, task)
+        focus = next(each for each in chosen if each["id"] == task_id)
+    else:
+        chosen, left_out = _tasks(call, everything)
+        held = [claim for claim in held if everything or call.repo.owns(claim["scope"])]
+    if left_out > 0:
+        store.note(f"{plural(left_out, 'earlier finished task')} left out; --all draws everything")
 
     def name_of(session_id: str) -> str:
-        session = sessions.get(store, session_id)
-        return session["display_name"] if session else session_id
+        session = sessions.get_or_blank(store, session_id)
+        # In JSON the address is in the node's id.
+        return (
+            addresses.title(session) or addresses.short(session) if call.as_json else addresses.label(session)
+        )
 
-    drawn = build(every_task, claims.read(store), call.repo.scope, name_of, focus)
+    drawn = build(chosen, held, call.repo, name_of, focus)
     draw = {"dot": _dot, "mermaid": _mermaid}.get(form, tree)
     return Output(drawn, lambda: draw(drawn), exit_code=CYCLE_EXIT if drawn["cycles"] else 0)

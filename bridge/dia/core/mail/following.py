@@ -48,6 +48,11 @@ def followers(store: Store, kind: Followed, followed_id: str) -> list[str]:
     return _names(store, _folder(kind, followed_id))
 
 
+def is_following(store: Store, follower: str) -> bool:
+    kinds: tuple[Followed, ...] = ("sessions", "tasks")
+    return any(follower in followers(store, kind, key) for kind in kinds for key in followed(store, kind))
+
+
 def _tell(store: Store, kind: Followed, followed_id: str, subject: str, body: str, **refs: str) -> None:
     for follower in followers(store, kind, followed_id):
         with store.if_writable():

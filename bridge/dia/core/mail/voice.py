@@ -53,9 +53,11 @@ def wording(store: Store, question: Message) -> str:
     return _hashed(question["id"], question["from"]["session_id"], question["subject"], body)
 
 
-def _digest(message_id: str, recipient: str, draft: Draft, question_wording: str | None) -> str:
+def _digest(
+    message_id: str, recipient: str, draft: Draft, answered: list[str], question_wording: str | None
+) -> str:
     content = (draft.subject, draft.body, draft.kind, draft.requires_reply, dict(draft.refs), draft.reply_to)
-    return _hashed(message_id, recipient, content, question_wording)
+    return _hashed(message_id, recipient, content, answered, question_wording)
 
 
 def _question(store: Store, message_id: str, asked_of: str) -> Message | None:
@@ -84,7 +86,8 @@ def _is_proven(store: Store, message: Message, folder: layout.Folder) -> bool:
             reply_to=message["reply_to"],
         )
         asked = wording(store, question) if question else None
-        return proof["digest"] == _digest(message["id"], message["to"]["session_id"], draft, asked)
+        answered = envelope.answered_ids(message)
+        return proof["digest"] == _digest(message["id"], message["to"]["session_id"], draft, answered, asked)
     return False
 
 
@@ -125,12 +128,19 @@ def _check(draft: Draft) -> None:
         raise DiaError("E_TOO_LARGE", "the text is over 64 KiB", "Put it in a file, and say its path.")
 
 
-def _prove_next(thread: Thread, recipient: Session, draft: Draft, question: Message | None = None) -> None:
-    """Comes before the message, so that nobody sees that without its proof."""
+def _deposit(
+    thread: Thread,
+    recipient: Session,
+    draft: Draft,
+    question: Message | None = None,
+    link: debts.Link = debts.UNLINKED,
+) -> Message:
+    """The proof comes first, so that nobody sees the message without it."""
     store, message_id = thread.store, envelope.message_id(thread.id, thread.next_seq())
     asked = wording(store, question) if question else None
+    answered = [message["id"] for message, _ in link.answers]
     proof: _Proof = {
-        "digest": _digest(message_id, recipient["session_id"], draft, asked),
+        "digest": _digest(message_id, recipient["session_id"], draft, answered, asked),
         "asked_of": question["to"]["session_id"] if question else None,
     }
     try:
@@ -138,6 +148,7 @@ def _prove_next(thread: Thread, recipient: Session, draft: Draft, question: Mess
     except DiaError as error:
         hint = "The proof that you said it is kept there. Run this outside any sandbox."
         raise DiaError("E_NOT_PERSON", error.message, hint) from None
+    return depositing.deposit(thread, sessions.blank(store, sessions.HUMAN), recipient, draft, link)
 
 
 def say(store: Store, recipients: list[Session], text: str, *, requires_reply: bool = False) -> list[Message]:
@@ -147,12 +158,11 @@ def say(store: Store, recipients: list[Session], text: str, *, requires_reply: b
     )
     _check(draft)
     sending.check_count(len(recipients))
-    person, said = sessions.blank(store, sessions.HUMAN), []
+    said = []
     for recipient in recipients:
         heir = sessions.forwarded(store, recipient)
         with threads.started(store) as thread:
-            _prove_next(thread, heir, draft)
-            said.append(depositing.deposit(thread, person, heir, draft))
+            said.append(_deposit(thread, heir, draft))
     _forget_old(store)
     return said
 
@@ -180,9 +190,8 @@ def answer(
         draft = Draft(subject, text, "reply", requires_reply, refs=question["refs"], reply_to=message_id)
         draft = draft._replace(subject_from_body=bool(question["subject_from_body"]))
         _check(draft)
-        _prove_next(thread, recipient, draft, question)
         person = sessions.blank(store, sessions.HUMAN)
         outcome: threads.Answer = "needs_info" if requires_reply else "replied"
         is_open_to_person = question["to"]["session_id"] == sessions.HUMAN and envelope.is_open(question)
         link = debts.link(thread, person, recipient, draft, outcome if is_open_to_person else None)
-        return depositing.deposit(thread, person, recipient, draft, link)
+        return _deposit(thread, recipient, draft, question, link)

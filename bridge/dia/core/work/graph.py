@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, TypedDict
 
+from dia.core.sessions.repo import Repo
 from dia.core.work import claims, ledger
 from dia.core.work.claims import Claim, Target
 from dia.core.work.ledger import Task
@@ -68,35 +69,64 @@ def circles(waits_on: Mapping[str, Sequence[str]]) -> list[list[str]]:
     return sorted(groups)
 
 
+def closing_links(links: Sequence[tuple[str, str]]) -> set[tuple[str, str]]:
+    """Links without which there is no circle. Of a simple ring, that is the last one given."""
+    onward: dict[str, list[str]] = {}
+    for start, end in links:
+        onward.setdefault(start, []).append(end)
+    closing, visited = set(), set()
+    for root in (links[-1][1], *onward) if links else ():
+        # In the order of the walk, each with the ends that it has still to try.
+        path = {} if root in visited else {root: iter(onward.get(root, ()))}
+        visited.add(root)
+        while path:
+            node = next(reversed(path))
+            if (other := next(path[node], None)) is None:
+                del path[node]
+            elif other in path:
+                closing.add((node, other))
+            elif other not in visited:
+                visited.add(other)
+                path[other] = iter(onward.get(other, ()))
+    return closing
+
+
 def task_cycles(tasks: Iterable[Task]) -> list[list[str]]:
     return circles({task["id"]: task["deps"] for task in tasks if ledger.is_unfinished(task)})
 
 
-def _around(focus: Task, tasks: list[Task], held: list[Claim], scope: str) -> tuple[list[Task], list[Claim]]:
+def _around(focus: Task, tasks: list[Task], held: list[Claim], where: Repo) -> tuple[list[Task], list[Claim]]:
     near: list[Task] = [
         task if task is focus else task | {"deps": [], "touches": []}
         for task in tasks
         if task is focus or task["id"] in focus["deps"]
     ]
+    is_here = focus["scope"] is None or where.owns(focus["scope"])
     covering = [
         claim
         for claim in held
-        if claim["scope"] == (focus["scope"] or scope)
-        and any(claims.meets(claim, Target(path, True)) for path in focus["touches"])
+        if (where.owns(claim["scope"]) if is_here else claim["scope"] == focus["scope"])
+        and any(claims.meets(claim, Target(path, True), where.fold) for path in focus["touches"])
     ]
     return near, covering
 
 
 def build(
-    tasks: list[Task], held: list[Claim], scope: str, name_of: Callable[[str], str], focus: Task | None = None
+    tasks: list[Task],
+    held: list[Claim],
+    where: Repo,
+    name_of: Callable[[str], str],
+    focus: Task | None = None,
 ) -> Graph:
     cycles = [cycle for cycle in task_cycles(tasks) if not focus or focus["id"] in cycle]
     if focus:
-        tasks, held = _around(focus, tasks, held, scope)
+        tasks, held = _around(focus, tasks, held, where)
 
     def path_id(path: str, path_scope: str | None) -> str:
         path = path.rstrip("/")
-        return f"path:{path}" if path_scope in (None, scope) else f"path:{path_scope}//{path}"
+        return (
+            f"path:{path}" if path_scope is None or where.owns(path_scope) else f"path:{path_scope}//{path}"
+        )
 
     drawn = {task["id"] for task in tasks}
     links: list[tuple[str, str, EdgeKind]] = []
