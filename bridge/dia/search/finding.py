@@ -39,11 +39,12 @@ class _Ranked(NamedTuple):
 
 def _best(db: Index, query: str, viewer: Viewer | None, most: int) -> list[_Ranked]:
     reader = viewer.session_id if viewer else None
-    given = {"query": query, "most": most, **history.parameters(viewer)}
+    given = {"query": query, "most": most, "reader": reader}
+    history.limit_to(db, viewer.where if viewer else None)
     ranked = f"""
         SELECT
             bm25(words, {TITLE_WEIGHT}, 1), -coalesce(mail.at, tasks.at), coalesce(mail.id, tasks.id),
-            folder, record
+            mail.folder, record
         FROM words
         LEFT JOIN mail ON words.rowid % 2 = 0 AND mail.number = words.rowid / 2
         LEFT JOIN tasks ON words.rowid % 2 = 1 AND tasks.number = words.rowid / 2

@@ -77,26 +77,26 @@ def _text(value: object) -> str | None:
     return value if isinstance(value, str) else None
 
 
-def _add_event(
-    index: Connection, name: str, event: Event, actor: object, owner: object, scope: object
-) -> None:
+def _add_event(index: Connection, name: str, event: Event, *facts: object) -> None:
+    """`facts` are its actor, owner, scope and home."""
     if (at := _text(event.get("ts"))) and times.is_instant(at):
         with suppress(orjson.JSONEncodeError):
-            row = [
-                name,
-                event["id"],
-                times.instant(at),
-                *map(_text, (actor, owner, scope)),
-                orjson.dumps(event),
-            ]
-            index.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
+            row = [name, event["id"], times.instant(at), *map(_text, facts), orjson.dumps(event)]
+            index.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
 
 def _save_task(index: Connection, task: Recorded) -> None:
     instants = map(times.instant, (task["created_at"], task["updated_at"]))
-    row = [task["id"], task["scope"], *instants, not ledger.is_unfinished(task), orjson.dumps(task)]
+    row = [
+        task["id"],
+        task["scope"],
+        task["folder"],
+        *instants,
+        not ledger.is_unfinished(task),
+        orjson.dumps(task),
+    ]
     same_number = "(SELECT number FROM tasks WHERE id = ?1)"
-    number = index.execute(f"REPLACE INTO tasks VALUES ({same_number}, ?1, ?, ?, ?, ?, ?)", row).lastrowid
+    number = index.execute(f"REPLACE INTO tasks VALUES ({same_number}, ?1, ?, ?, ?, ?, ?, ?)", row).lastrowid
     texts = map(words.indexed, task_text(task))
     index.execute("REPLACE INTO words (rowid, title, body) VALUES (2 * ? + 1, ?, ?)", [number, *texts])
 
@@ -111,7 +111,9 @@ def update_tasks(store: Store, index: Connection) -> None:
         with suppress(KeyError, TypeError, ValueError):
             if after := ledger.apply(before, event):
                 changed[event["id"]] = task = conform(after, Recorded)
-                _add_event(index, "tasks", event, event.get("by"), task["owner"], task["scope"])
+                _add_event(
+                    index, "tasks", event, event.get("by"), task["owner"], task["scope"], task["folder"]
+                )
     for task in changed.values():
         _save_task(index, task)
 
@@ -127,4 +129,4 @@ def update_claims(store: Store, index: Connection) -> None:
         kept = {
             field: event.get(field) for field in ("ts", "event", "id", "path", "scope", "holder", "reason")
         }
-        _add_event(index, "claims", kept, kept["holder"], None, kept["scope"])
+        _add_event(index, "claims", kept, kept["holder"], None, kept["scope"], None)

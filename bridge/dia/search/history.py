@@ -9,12 +9,13 @@ import orjson
 from dia.core.mail import envelope, mailbox, threads
 from dia.core.mail.envelope import Message
 from dia.core.sessions import sessions
+from dia.core.sessions.repo import Repo
 from dia.core.store.store import Store
+from dia.core.work import ready
 from dia.core.work.journal import Event
 from dia.core.work.ledger import Recorded
 from dia.search import index
 from dia.search.index import Index
-from dia.search.viewer import Viewer
 
 # The session `:reader`, and those whose mail it has adopted.
 _OWN = """(
@@ -22,8 +23,8 @@ _OWN = """(
     (SELECT :reader UNION SELECT sessions.id FROM sessions, own WHERE heir = own.id)
     SELECT id FROM own
 )"""
-# A condition with the parameter `:scopes`, which is NULL for every repository.
-IN_SCOPE = "(:scopes IS NULL OR scope IS NULL OR scope IN (SELECT value FROM json_each(:scopes)))"
+# A condition on a row with a `scope` and a `home`. `limit_to` gives it its meaning.
+IN_SCOPE = "belongs(scope, home)"
 
 
 class TaskHistory(NamedTuple):
@@ -49,15 +50,9 @@ class Traffic(NamedTuple):
     reading_sessions: int
 
 
-def _as_json(names: Iterable[str]) -> str:
-    return orjson.dumps(list(names)).decode()
-
-
-def parameters(viewer: Viewer | None) -> dict[str, str | None]:
-    """For IN_SCOPE and `readable_by`."""
-    if viewer is None:
-        return {"reader": None, "scopes": None}
-    return {"reader": viewer.session_id, "scopes": _as_json(viewer.scopes)}
+def limit_to(db: Index, where: Repo | None) -> None:
+    """None stands for every repository."""
+    db.create_function("belongs", 2, ready.belonging(where) if where else lambda scope, folder: True)
 
 
 def readable_by(reader: str | None) -> str:
@@ -98,20 +93,18 @@ def _records(rows: Iterable[tuple[bytes]]) -> dict[str, Recorded]:
 def tasks(store: Store, ids: Iterable[str]) -> dict[str, Recorded]:
     """Those of the tasks that exist, finished or not."""
     select = "SELECT record FROM tasks WHERE id IN (SELECT value FROM json_each(?))"
-    wanted = _as_json(ids)
+    wanted = orjson.dumps(list(ids)).decode()
     return index.ask(store, ("tasks",), lambda db: _records(db.execute(select, [wanted])))
 
 
-def finished_tasks(
-    store: Store, scopes: Iterable[str] | None, most: int | None
-) -> tuple[list[Recorded], int]:
+def finished_tasks(store: Store, where: Repo | None, most: int | None) -> tuple[list[Recorded], int]:
     """A repository's finished tasks, or with None everyone's: the `most` that changed last, and the count."""
     rows = f"FROM tasks INDEXED BY tasks_by_change WHERE is_finished = 1 AND {IN_SCOPE}"
-    given = {"scopes": None if scopes is None else _as_json(scopes), "most": most or -1}
 
     def question(db: Index) -> tuple[list[Recorded], int]:
-        latest = db.execute(f"SELECT record {rows} ORDER BY changed_at DESC LIMIT :most", given)
-        return list(_records(latest).values()), db.execute(f"SELECT count(*) {rows}", given).fetchone()[0]
+        limit_to(db, where)
+        latest = db.execute(f"SELECT record {rows} ORDER BY changed_at DESC LIMIT ?", [most or -1])
+        return list(_records(latest).values()), db.execute(f"SELECT count(*) {rows}").fetchone()[0]
 
     return index.ask(store, ("tasks",), question)
 

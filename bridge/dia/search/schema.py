@@ -27,14 +27,16 @@ CREATE TABLE sessions (
     PRIMARY KEY (folder, id)
 ) WITHOUT ROWID;
 
+-- A task from outside git has no scope, and its `home` is the folder where it was made.
 CREATE TABLE tasks (
-    number INTEGER PRIMARY KEY, id TEXT UNIQUE, scope TEXT, at REAL, changed_at REAL, is_finished INT,
-    record BLOB
+    number INTEGER PRIMARY KEY, id TEXT UNIQUE, scope TEXT, home TEXT, at REAL, changed_at REAL,
+    is_finished INT, record BLOB
 );
-CREATE INDEX tasks_by_change ON tasks (is_finished, changed_at, id, scope);
+CREATE INDEX tasks_by_change ON tasks (is_finished, changed_at, id, scope, home);
 
 CREATE TABLE events (
-    number INTEGER PRIMARY KEY, log TEXT, id TEXT, at REAL, actor TEXT, owner TEXT, scope TEXT, event BLOB
+    number INTEGER PRIMARY KEY, log TEXT, id TEXT, at REAL, actor TEXT, owner TEXT, scope TEXT, home TEXT,
+    event BLOB
 );
 CREATE INDEX events_by_id ON events (id);
 CREATE INDEX events_by_time ON events (log, at);

@@ -47,7 +47,8 @@ def _conditions(chosen: Filter, **columns: str) -> str:
 def _latest(db: Index, chosen: Filter, viewer: Viewer | None, most: int) -> Iterator[Happening]:
     """Of each kind, the latest `most`."""
     reader = viewer.session_id if viewer else None
-    given = {**chosen._asdict(), "most": most, **history.parameters(viewer)}
+    given = {**chosen._asdict(), "most": most, "reader": reader}
+    history.limit_to(db, viewer.where if viewer else None)
 
     fits = _conditions(chosen, sender="sender", recipient="recipient", task="task")
     mail = (
@@ -71,7 +72,7 @@ def _latest(db: Index, chosen: Filter, viewer: Viewer | None, most: int) -> Iter
 
     for order, step in enumerate(("started", "ended")):
         steps = f"""
-            SELECT DISTINCT at, id FROM (SELECT {step} AS at, id, scope FROM sessions)
+            SELECT DISTINCT at, id FROM (SELECT {step} AS at, id, scope, NULL AS home FROM sessions)
             WHERE {_conditions(chosen, sender="id")} AND {history.IN_SCOPE}
             ORDER BY at DESC, id DESC LIMIT :most
         """

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
+from dia.core.sessions.repo import Repo
+
 
 class Viewer(NamedTuple):
     """An agent, which sees its own mail and its repository's work. The person, who sees all, is None."""
 
     session_id: str
-    # Each scope under which that repository's work may be stored.
-    scopes: frozenset[str]
+    where: Repo

@@ -7,7 +7,7 @@ from dia.search.viewer import Viewer
 
 def viewer(call: Call) -> Viewer | None:
     """None for the person."""
-    return Viewer(call.onlooker or "", call.repo.names) if call.is_for_agent else None
+    return Viewer(call.onlooker or "", call.repo) if call.is_for_agent else None
 
 
 def most(call: Call, limit: str | None, usual: int | None) -> int | None:

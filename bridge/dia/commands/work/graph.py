@@ -7,7 +7,7 @@ from dia.commands.engine.model import Output
 from dia.core.base import times
 from dia.core.base.text import one_line, plural
 from dia.core.sessions import addresses, sessions
-from dia.core.work import claims, ledger, tasks
+from dia.core.work import claims, ledger, ready, tasks
 from dia.core.work.graph import Graph, OtherNode, TaskNode, build
 from dia.core.work.ledger import Task
 
@@ -97,13 +97,11 @@ def _tasks(call: Call, everything: bool) -> tuple[list[Task], int]:
     """The open ones, the latest finished ones and what those wait for; and how many more have finished."""
     from dia.search import history
 
-    store, here = call.store, call.repo
+    store, here, belongs = call.store, call.repo, ready.belonging(call.repo)
     opened = {task["id"]: task for task in tasks.listed(store)}
-    chosen = {
-        key: t for key, t in opened.items() if everything or t["scope"] is None or here.owns(t["scope"])
-    }
+    chosen = {key: t for key, t in opened.items() if everything or belongs(t["scope"], t["folder"])}
     finished, count = history.finished_tasks(
-        store, None if everything else here.names, None if everything else LATEST_FINISHED
+        store, None if everything else here, None if everything else LATEST_FINISHED
     )
     # A task of another repository may hold one of these up, or be in a circle with it.
     pending = list(chosen.values())
@@ -114,7 +112,7 @@ def _tasks(call: Call, everything: bool) -> tuple[list[Task], int]:
     missing = {dep for task in pending for dep in task["deps"]} - chosen.keys() - {t["id"] for t in finished}
     needed = list(history.tasks(store, missing).values()) if missing else []
     chosen |= {task["id"]: ledger.derive(task, {}) for task in (*reversed(finished), *needed)}
-    count -= len(finished) + sum(task["scope"] is None or here.owns(task["scope"]) for task in needed)
+    count -= len(finished) + sum(belongs(task["scope"], task["folder"]) for task in needed)
     return sorted(chosen.values(), key=lambda task: times.instant(task["created_at"])), count
 
 

@@ -138,5 +138,6 @@ COMMANDS = (
         "Draw tasks, dependencies and claims",
         Param("--task", "only this task and its neighbours", metavar="ID"),
         Param("--format", "how", choices=("tree", "json", "mermaid", "dot"), default="tree", keyword="form"),
+        switch("--all", "every repository, and every finished task", "everything"),
     ),
 )
