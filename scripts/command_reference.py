@@ -2,29 +2,27 @@
 
 from pathlib import Path
 
-from dia.commands.engine import parsing, table
+from dia.commands.engine import overview, parsing, table
 from dia_cli import table as entry_table
 from dia_cli.setup import table as setup_table
 
 PAGE = Path(__file__).parents[1] / "docs/commands.md"
 
-GROUPS = {
-    "For agents and the person": tuple(table.commands()),
-    "Screens and servers": entry_table.COMMANDS,
-    "Set-up": setup_table.COMMANDS,
-}
+GROUPS = overview.by_subject([*table.commands(), *setup_table.COMMANDS, *entry_table.COMMANDS])
 
 OPENING = """\
 # Commands
 
 <!-- Generated from the command tables by `python -m scripts.command_reference`. -->
 
-Flags come after the command and are not abbreviated. A flag's value may begin with a dash.
+Flags come after the command and are not abbreviated. A flag's value may begin with a dash; one that is itself a flag of
+the command is written `--body=--json`.
 
 | Flag | Meaning |
 |---|---|
 | `--session ID` | Act as this session; `human` is the person. The default is `DIA_SESSION_ID`, then the host's own variable. |
 | `--json` | Print one JSON value. `dia capabilities --json` has each command's JSON Schema. `dia watch` prints one a line. |
+| `--from-line N` | On read-only commands: go on with a text that was cut at an agent's 8 kB. In a shell, `0` prints it whole. |
 
 Times are ISO 8601 (local time without an offset) or durations: `90s`, `30m`, `4h`, `1d`, `1h30m`.
 
@@ -65,19 +63,26 @@ def _spelling(param):
 def _usage(command):
     words = ["dia", command.name]
     for param in parsing.params_of(command):
-        word = _spelling(param) + "..." * (param.takes in ("many", "any"))
+        if param is parsing.FROM_LINE:
+            continue
+        word = f"{_spelling(param)}..." if param.takes in ("many", "any") else _spelling(param)
         words.append(word if parsing.is_required(param) else f"[{word}]")
     return " ".join(words)
 
 
 def _meaning(command, param):
-    notes = [f"default `{param.default}`"] * bool(param.default)
-    notes += ["not in the `dia` tool"] * (bool(param.needs) and command.in_tool)
+    notes = [f"default `{param.default}`"] if param.default else []
+    if param.needs and command.in_tool:
+        notes.append("not in the `dia` tool")
     return _cell("; ".join([param.help, *notes]))
 
 
 def _entry(command):
-    traits = [command.effect] * (command.effect != "writes") + ["in the `dia` tool"] * command.in_tool
+    traits = [] if command.effect == "writes" else [command.effect]
+    if command.in_tool:
+        traits.append("in the `dia` tool")
+    if "oversight" in command.needs or "voice" in command.needs:
+        traits.append("only for the person")
     traits += [f"also `dia {alias}`" for alias in command.aliases]
     about = " ".join(map(_sentence, filter(None, (command.summary, "; ".join(traits)))))
     lines = [f"### dia {command.name}", "", about, "", f"`{_usage(command)}`", ""]

@@ -1,4 +1,4 @@
-"""fixtures/stores/first is from dia 0.1.0. Every later version must open it, so never edit it."""
+"""The stores in fixtures/stores are from dia 0.1.0. Every later version must open them: never edit them."""
 
 import shutil
 import time
@@ -58,3 +58,28 @@ def test_work_goes_on_in_it(earlier):
     assert earlier.json("web", "reply", release["id"], "Yes")["seq"] == 2
     assert earlier.json(None, "gc")["claim_events"] == 3
     assert audit.damage(earlier.store) == []
+
+
+def test_conversations_that_were_stuck_in_it_can_be_finished(machine):
+    shutil.copytree(FIXTURES / "stores/second", machine.root)
+    machine.seconds_ahead = times.instant("2027-01-04T18:15:50Z") + 60 - time.time()
+    machine.repository(machine.project, "https://example.invalid/acme/app.git")
+    assert audit.damage(machine.store) == []
+    assert fields(machine.json("api", "claims"), "path", "holder") == [("src/api.py", "api")]
+    assert fields(machine.json("api", "task", "list"), "title") == [("In the clone",)]
+
+    # Its second question back was at the old limit of three replies.
+    (asked_back,) = machine.json("api", "in")
+    answer = machine.json("api", "reply", asked_back["id"], "Like this")["id"]
+    machine.json("web", "in")
+    machine.json("web", "reply", answer, "Done")
+    assert machine.json(None, "thread", answer)[0]["state"] == "replied"
+
+    (waiting,) = machine.json("new", "whoami", "--handle", "lead")["mail_taken"]
+    assert machine.json("new", "show", waiting)["subject"] == "For the handle"
+
+    # Its gc had removed the asker, whom web had adopted.
+    assert (
+        machine.json("docs", "reply", machine.json("docs", "in")[0]["id"], "Yes")["to"]["session_id"] == "web"
+    )
+    assert audit.damage(machine.store) == []

@@ -36,6 +36,9 @@ WRITING = (
     "web ack {asked} --note soon",
     "web reply {asked} Yes",
     "web reply {asked} Which? --needs-info",
+    "web reply {clarified} Done",
+    "web out --to api Yes --reply-to {asked}",
+    "human close {asked}",
     "web close {asked} --reason escalated",
     "api close {large}",
     "docs adopt @lead",
@@ -45,7 +48,7 @@ WRITING = (
     "human unclaim src",
     "api task add Third --owner docs",
     "api task link {first} --touches lib",
-    "api task unlink {second} --depends {first}",
+    "web task unlink {second} --depends {first}",
     "docs task take",
     "api task assign {first} --to docs",
     "api task done {first} --judge tests --evidence passed",
@@ -67,7 +70,10 @@ def build(machine):
     second = ("task", "add", "Second", "--owner", "web", "--depends", names["first"], "--touches", "src")
     names["second"] = machine.json("web", *second)["id"]
     machine.json("docs", "close", machine.send("api", "docs", LARGE)["id"])
-    machine.ask("api", "old")
+    asked_back = machine.json("web", "reply", machine.ask("docs", "web"), "Which?", "--needs-info")["id"]
+    names["clarified"] = machine.json("docs", "reply", asked_back, "That one")["id"]
+    machine.json("web", "wait", asked_back)
+    machine.ask("api", "@lead")
     machine.ask("old", "docs")
     machine.json("old", "task", "add", "Left behind", "--owner", "old")
     for holder, path in (("api", "src"), ("old", "lib"), ("web", "released")):

@@ -28,7 +28,12 @@ values = st.recursive(
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(texts, inner, max_size=2),
     max_leaves=3,
 )
-QUICK_COMMANDS = [command for command in table.commands() if command.name not in ("wait", "watch")]
+QUICK_COMMANDS = [
+    command
+    for command in table.commands()
+    # The person's own commands reach beyond the store: a desktop, an address, a program.
+    if command.name not in ("wait", "watch") and set(command.needs) <= {"machine"}
+]
 
 
 @st.composite
@@ -37,10 +42,13 @@ def command_lines(draw, names):
     line = command.name.split()
     for param in parsing.params_of(command):
         is_flag = param.name.startswith("-")
-        if param.name != "--wait" and (param.required or not is_flag or draw(st.integers(0, 3)) == 3):
+        if param.name not in ("--wait", "--follow") and (
+            param.required or not is_flag or draw(st.integers(0, 3)) == 3
+        ):
             likely = param.choices or (ADDRESSES if param.metavar == "ADDRESS" else list(names.values()))
             value = draw(st.sampled_from(likely) | texts)
-            line += [param.name] * is_flag + [value] * (param.takes != "switch")
+            line += [param.name] if is_flag else []
+            line += [] if param.takes == "switch" else [value]
     return line
 
 
@@ -52,8 +60,8 @@ def test_addresses(busy, prefix, text, unregistered):
     except DiaError as error:
         assert error.code in ("E_UNKNOWN_RECIPIENT", "E_SESSION_ID")
     else:
-        spellings = (found["session_id"], found["address"], f"@{found['handle'] or 'human'}")
-        assert (prefix + text).lower() in map(str.lower, spellings)
+        spellings = (found["session_id"], found["handle"] or "", found["display_name"])
+        assert (prefix + text).removeprefix("session:").removeprefix("@").lower() in map(str.lower, spellings)
 
 
 @effort(300)

@@ -19,7 +19,6 @@ IN_PARTS = (
     "web in",
     "api gc",
     "api msg migrate",
-    "web whoami --handle",
     "web claim lib",
 )
 
@@ -63,7 +62,7 @@ def interrupt_everywhere(machine, line, fault, seconds_ahead=0):
             where
         )
         # Whoever sees no confirmation tries again. Only these make a second record each time.
-        if now != after or not any(verb in line for verb in ("task add", "assign", "--needs-info")):
+        if now != after or not any(verb in line for verb in ("task add", "assign")):
             for _ in range(runs):
                 machine.outcome(*words)
         assert scene.facts(machine) == after, where

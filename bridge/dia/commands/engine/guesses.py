@@ -41,6 +41,8 @@ def respelled(words: Sequence[str]) -> Sequence[str]:
         words = _as_one_string(words[0])
     if words and words[0] == "dia":
         words = words[1:]
+    if len(words) > 1 and words[0] == "wait" and words[1][:1].isdigit():
+        return ["wait", "--timeout", *words[1:]]
     for count in (2, 1):
         if meant := COMMANDS.get(" ".join(words[:count])):
             name, _, kind = meant.partition(" --kind ")

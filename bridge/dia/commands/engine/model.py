@@ -66,6 +66,7 @@ class Output(Generic[T]):
         next_steps: Sequence[str] = (),
         is_verbatim: bool = False,
         rest: str | None = None,
+        left_out: str | None = None,
     ) -> None:
         self.value = value
         self.render = render
@@ -75,6 +76,8 @@ class Output(Generic[T]):
         self.is_verbatim = is_verbatim
         # For a command that cannot be run again: the one that shows what an agent's text had no room for.
         self.rest = rest
+        # A line on what an agent's budget kept out of `value`. The tool prints it below the JSON.
+        self.left_out = left_out
 
 
 Handler = Callable[..., Output[Any]]

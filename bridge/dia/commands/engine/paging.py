@@ -52,11 +52,19 @@ class Window:
         self.is_used = False
         self.next: Cursor | None = None
 
+    @property
+    def offset(self) -> int:
+        return self._cursor.offset if self._cursor else 0
+
     def start(self, items: Sequence[object]) -> int:
-        if self._cursor is None:
-            return 0
-        places = (place for place, item in enumerate(items) if _key(item) == self._cursor.item)
-        return next(places, self._cursor.offset) if self._cursor.item else self._cursor.offset
+        item = self._cursor.item if self._cursor else ""
+        places = [place for place, each in enumerate(items) if _key(each) == item] if item else []
+        return min(places, key=lambda place: abs(place - self.offset), default=self.offset)
+
+    def end_by_count(self, count: int, *, has_more: bool) -> None:
+        """For a list that is never read whole: its handler skips `offset` items, and returns `count`."""
+        self.is_used = True
+        self.next = Cursor(self.offset + count, "", self.began) if has_more else None
 
     def end(self, items: Sequence[object], place: int) -> None:
         self.is_used = True

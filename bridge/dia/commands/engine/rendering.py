@@ -55,8 +55,8 @@ def text_of(call: Call, output: Output[Any], *, may_cut: bool, first_line: int |
         return text
     is_too_long = may_cut and size(text) > paging.TEXT_BYTES and call.is_bounded
     if is_too_long or (first_line or 0) > 1:
-        return _fitted(output, text, 1 if first_line == 0 else first_line)
-    if call.as_json and call.is_bounded and call.actions_after_output and call.window.next:
-        # JSON has no place of its own to say that the budget left mail out.
-        return f"{text}\n… more mail: dia in --json --cursor {call.window.next}"
-    return text
+        if call.as_json and isinstance(output.value, list):
+            # With an item on each line, a part ends between two items.
+            text = "[" + ",\n".join(map(json_text, output.value)) + "]"
+        text = _fitted(output, text, 1 if first_line == 0 else first_line)
+    return f"{text}\n{output.left_out}" if call.as_json and output.left_out else text

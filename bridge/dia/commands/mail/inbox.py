@@ -66,7 +66,8 @@ def inbox(
     mail.sort(key=partial(_order, call.window.began))
     start, claims_line = call.window.start(mail), "" if call.as_json else _claims_line(call)
     room = showing.ROOM - size(safe_text(claims_line))
-    batch = showing.Batch(call, mail[start : start + (count or len(mail))], mark=may_mark, room=room)
+    wanted = mail[start : start + (count or len(mail))]
+    batch = showing.Batch(call, wanted, mark=may_mark, room=room)
     end = start + len(batch.messages)
     call.window.end(mail, end)
     more = _rest_line(call, mail[end:], " --unread" if unread else " --all" if everything else "", may_mark)
@@ -77,4 +78,5 @@ def inbox(
         lambda: "\n\n".join([*(batch.texts() or [nothing]), *more, claims_line]),
         next_steps=list(filter(None, commands)),
         rest=batch.rest(),
+        left_out=more[0] if len(batch.messages) < len(wanted) else None,
     )

@@ -140,6 +140,19 @@ def _text(call: Call, posted: Sequence[Posted]) -> str:
     return "\n".join(lines)
 
 
+def _answer(call: Call, posted: Posted, timeout: str) -> Output[Message]:
+    from dia.commands.mail import table, wait
+
+    call.streams.progress(f"{_line(call, posted)} Waiting for the answer.")
+    try:
+        return wait.answer_to(call, posted["id"], timeout or table.DEFAULT_WAIT)
+    except DiaError as error:
+        # The tool shows no progress, and a caller who took this for a failed send would send again.
+        raise DiaError(
+            error.code, f"sent as {posted['id']}, but {error.message.replace(posted['id'], 'it')}", error.hint
+        ) from None
+
+
 def out(
     call: Call,
     *,
@@ -213,16 +226,23 @@ def out(
         for each, outlook in zip(sent, outlooks, strict=True)
     ]
     if wait is not None:
-        from dia.commands.mail import table
-        from dia.commands.mail.wait import answer_to
-
-        call.streams.progress(f"{_line(call, posted[0])} Waiting for the answer.")
-        return answer_to(call, posted[0]["id"], wait or table.DEFAULT_WAIT)
+        return _answer(call, posted[0], wait)
     return Output(
         posted if is_many else posted[0],
         lambda: _text(call, posted),
         next_steps=[f"dia wait {each['id']}" for each in posted if each["requires_reply"]],
         rest="all were sent; see dia sent",
+    )
+
+
+def _check_no_address_for_id(call: Call, typed: str) -> None:
+    if envelope.is_message_id(typed) or not addresses.could_be_one(call.store, typed):
+        return
+    asker = sessions.forwarded(call.store, addresses.one(call.store, typed))
+    owed = debts.owed_to(call.store, call.me["session_id"], asker["session_id"])
+    command = f"dia reply {owed[0]['id']}" if owed else f"dia out --to {addresses.short(asker)}"
+    raise DiaError(
+        "E_USAGE", "`dia reply` takes a message's id, and not an address", f"Run: {command} --body TEXT"
     )
 
 
@@ -239,6 +259,7 @@ def reply(
     from dia.core.mail import answering
 
     store, me, words = call.store, call.me, _body(text, body, body_file, ["reply", message_id])
+    _check_no_address_for_id(call, message_id)
     outlook = forecast.delivery(store, debts.asker_of(store, threads.get(store, message_id)), wake=True)
     sent = answering.reply(store, me, message_id, words, needs_info=needs_info, asks=kind == "question")
     posted = _posted(call, sent.message, outlook, sent.is_repeat)

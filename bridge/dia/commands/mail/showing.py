@@ -38,9 +38,8 @@ class Batch:
         # JSON in an agent's shell is whole, but its host may cut it, so only the start counts as shown.
         is_measured = call.is_bounded or (not call.may("oversight") and call.request.wants == "text")
         count = self._count_fitting(call, mail, room) if is_measured else len(mail)
-        self.messages = reading.shown(call, mail[:count], mark=mark)
-        if not call.is_bounded:
-            self.messages += [threads.whole(call.store, message) for message in mail[count:]]
+        unmarked = [] if call.is_bounded else [threads.whole(call.store, message) for message in mail[count:]]
+        self.messages = [*reading.shown(call, mail[:count], mark=mark), *unmarked]
 
     def _count_fitting(self, call: Call, mail: Sequence[Message], room: int) -> int:
         """The first always counts: its text is cut to fit, and says how to get the rest."""
@@ -78,7 +77,12 @@ def new_mail(call: Call, mail: Sequence[Message], *, mark: bool) -> Output[list[
     batch = Batch(call, mail, mark=mark)
     left = len(mail) - len(batch.messages)
     more = [f"… {plural(left, 'more new message')}: dia in"] if left else []
-    return Output(batch.messages, lambda: "\n\n".join([*batch.texts(), *more]), rest=batch.rest())
+    return Output(
+        batch.messages,
+        lambda: "\n\n".join([*batch.texts(), *more]),
+        rest=batch.rest(),
+        left_out="".join(more),
+    )
 
 
 def answer(call: Call, message: Message, *, mark: bool) -> Output[Message]:

@@ -20,7 +20,7 @@ def clip(text: str, columns: int) -> str:
         if (room := room - display.width(grapheme)) < 0:
             break
         kept.append(grapheme)
-    return "".join(kept) + "…" * (columns > 0)
+    return "".join([*kept, "…"]) if columns > 0 else ""
 
 
 def share(wants: Sequence[int], room: int) -> list[int]:

@@ -6,11 +6,15 @@ from dia.core.base import times
 from dia.core.base.text import plural
 from dia.core.upkeep import cleanup
 from dia.core.upkeep.cleanup import Collected
+from dia.search import index
 
 
 def gc(call: Call, *, older_than: str = "30d", dry_run: bool = False) -> Output[Collected]:
     cutoff = times.parse_time("--older-than", older_than, call.store.now(), ago=True)
     done = cleanup.collect(call.store, cutoff, dry_run=dry_run)
+    if not dry_run:
+        # What was removed must not stay readable in the cache.
+        index.discard(call.store)
     text = (
         f"{'Would remove' if dry_run else 'Removed'} {plural(done['threads'], 'thread')} "
         f"({plural(done['messages'], 'message')}), {plural(done['sessions'], 'session')}, "

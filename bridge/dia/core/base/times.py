@@ -58,6 +58,10 @@ def parse_time(flag: str, text: str, now: float, *, ago: bool = False) -> float:
         return max(0, now - seconds) if ago else now + seconds
     if is_instant(text):
         return instant(text)
+    if re.fullmatch("[0-9]{1,6}", text):
+        raise DiaError(
+            "E_USAGE", f"{flag} {text} has no unit", f"Write {flag} {text}s, {text}m, {text}h or {text}d."
+        )
     raise DiaError(
         "E_USAGE",
         f"{flag} cannot be {text[:60]!r}",

@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from dia.core.base.errors import DiaError
 from dia.core.base.text import Name, is_safe_name, one_line, shorten
-from dia.core.sessions import presence, sessions
+from dia.core.sessions import families, presence, sessions
 from dia.core.sessions.sessions import Session
 from dia.core.store import layout, locks
 from dia.core.store.store import Store
@@ -230,11 +230,12 @@ def acting_as(store: Store, typed: str, source: str) -> str:
 
 
 def members(store: Store, group: str, sender: Session) -> list[Session]:
+    known = families.load(store)
     found = [
         session
         for session, _ in presence.live_sessions(store)
         if session["session_id"] != sender["session_id"]
-        and (group.lower() == "@all" or session["project"] == sender["project"])
+        and (group.lower() == "@all" or known.meet(session["project"], sender["project"]))
     ]
     if not found:
         raise DiaError("E_UNKNOWN_RECIPIENT", f"{group} has no other live session", LATE_SESSIONS)
