@@ -24,15 +24,15 @@ def test_an_overlap_warns_exits_0_and_tells_the_holder_without_waking(peers):
     peers.json("api", "claim", "a.py", "--reason", "renaming")
     done = peers.run("claim", "a.py", "--session", "web")
     assert done.returncode == 0
-    assert (
-        '⚠ overlap: a.py is claimed by manual:api (api) on main, for "renaming", expires in 4h' in done.stdout
-    )
+    assert '⚠ overlap: a.py is claimed by api on main, for "renaming", expires in 4h' in done.stdout
     assert [(event["holder"], event.keys() >= EVENT) for event in log(peers)] == [
         ("api", True),
         ("web", True),
     ]
     peers.json("web", "claim", "a.py")
-    assert [(told["wake"], "(web)" in told["body"]) for told in peers.notices("api")] == [(False, True)]
+    assert [(told["wake"], told["body"].startswith("web claimed a.py")) for told in peers.notices("api")] == [
+        (False, True)
+    ]
 
 
 def test_a_claim_expires_and_claiming_again_renews_it(peers):
@@ -146,7 +146,17 @@ def test_staged_claims_warn_in_a_pre_commit_hook_and_the_commit_goes_through(pee
         return peers.git("commit", "-m", "Change").stderr
 
     assert commit("other.py") == ""
-    assert commit("中 文.py").startswith("⚠ 中 文.py is claimed by manual:api")
+    assert commit("中 文.py").startswith("⚠ 中 文.py is claimed by api")
     assert peers.git("rev-list", "--count", "HEAD").stdout == "3\n"
     (root / "中 文.py").write_text("changed again, and never added")
     assert peers.git("commit", "-am", "All").stderr.startswith("⚠ 中 文.py is claimed")
+
+
+def test_unclaim_all_releases_only_ones_own_in_every_repository(peers, tmp_path):
+    peers.json("api", "claim", "a", "b")
+    peers.json("api", "claim", "c", cwd=peers.repository(tmp_path / "other"))
+    peers.json("web", "claim", "a")
+    assert {peers.outcome("api", "unclaim", *words) for words in ([], ["a", "--all"])} == {"E_USAGE"}
+    assert sorted(claim["path"] for claim in peers.json("api", "unclaim", "--all")) == ["a", "b", "c"]
+    assert holders(peers, "--all") == ["web"]
+    assert peers.text("api", "unclaim", "--all") == "You hold no claims."

@@ -119,11 +119,12 @@ def test_insteadof_in_the_users_own_config_counts(disk, tmp_path, monkeypatch):
     ],
     ids=" ".join,
 )
-def test_tasks_claims_and_clones_outlast_a_change_of_remotes(machine, disk, change):
+@pytest.mark.parametrize("spelling", [HTTPS, ALIAS])
+def test_tasks_claims_and_clones_outlast_a_change_of_remotes(machine, disk, change, spelling):
     folder = disk.new("app")
 
     def work():
-        lists = (machine.json("api", *words, cwd=folder) for words in (["claims"],))
+        lists = (machine.json("api", *words, cwd=folder) for words in (["claims"], ["task", "list"]))
         return [[record["id"] for record in each] for each in lists]
 
     def add_work(name):
@@ -135,7 +136,7 @@ def test_tasks_claims_and_clones_outlast_a_change_of_remotes(machine, disk, chan
     disk.git(folder, "remote", "add", "origin", HTTPS)
     assert work() == before
     before = add_work("second")
-    clone = disk.clone(folder, "clone", HTTPS)
+    clone = disk.clone(folder, "clone", spelling)
     disk.git(folder, *change)
     assert work() == before
     assert len(machine.json("web", "claim", "first", "second", cwd=clone)["overlaps"]) == 2

@@ -23,7 +23,7 @@ def insert(text: str, trail: Sequence[str | int], addition: dict[str, Any] | lis
     ((name, value),) = addition.items()
     if isinstance(value, dict) and not isinstance(parent, InlineTable):
         # At the end of the file, a new table takes no key or comment away from another.
-        return text + "\n" * bool(text) + tomlkit.dumps(_nested(trail, addition))
+        return (f"{text}\n" if text else "") + tomlkit.dumps(_nested(trail, addition))
     parent[name] = value
     edited = document.as_string()
     # tomlkit also sets the next table apart with a blank line, which nothing would take back.

@@ -46,7 +46,7 @@ def insert(text: str, trail: Sequence[str | int], addition: dict[str, Any] | lis
         before, after = text[: parent.start_mark.index], text[parent.end_mark.index :]
         return _ended(before + after.lstrip(" ").removeprefix("\n")) + _block(addition)
     at = _end(parent.value[-1]) if parent.value else parent.end_mark.index - 1
-    return text[:at] + ", " * bool(parent.value) + _flow(addition)[1:-1] + text[at:]
+    return text[:at] + (", " if parent.value else "") + _flow(addition)[1:-1] + text[at:]
 
 
 def replace(text: str, trail: Sequence[str | int], value: Any) -> str:

@@ -122,7 +122,9 @@ def unclaim(
         hint = "`dia unclaim PATH` releases one claim, and `dia unclaim --all` all of your own."
         raise DiaError("E_USAGE", "give either paths or ids, or --all alone", hint)
     if everything:
-        released = claims.unclaim_all(call.store, call.me["session_id"])
+        me = call.me["session_id"]
+        released = [claim for claim in claims.read(call.store) if claim["holder"] == me]
+        claims.release(call.store, released)
     else:
         released = claims.unclaim(call.store, call.me, call.repo, call.cwd, names, force)
 

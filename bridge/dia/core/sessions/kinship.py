@@ -82,19 +82,32 @@ def families(checkouts: list[Checkout]) -> list[Family]:
     current = [{name for checkout in group for name in _current(checkout)} for group in groups]
     roots = [_roots(group) for group in groups]
     group_of = {name: index for index, names in enumerate(current) for name in names}
+    namesakes = defaultdict(list)
+    for name in group_of:
+        namesakes[name.rpartition("/")[2]].append(name)
+
+    def users(name: str, history: Roots) -> set[int]:
+        """The groups that go by this scope now, however they spell it."""
+        return {
+            group_of[other]
+            for other in namesakes.get(name.rpartition("/")[2], ())
+            if other == name or _are_one_remote(name, history, other, roots[group_of[other]])
+        }
+
     former: list[set[str]] = [set() for _ in groups]
     neighbours: list[set[int]] = [set() for _ in groups]
     for index, group in enumerate(groups):
+        history = roots[index]
         for checkout in group:
             for name in (*checkout["former"], *checkout["other_remotes"]):
-                other = group_of.get(name, index)
-                shares_history = not roots[index].isdisjoint(roots[other])
-                is_stranger = bool(roots[index] and roots[other]) and not shares_history
-                was_its_own = name in checkout["former"]
-                # A later remote with another history was a slip, and brings none of that one's tasks.
-                if was_its_own and (not is_stranger or name == checkout["former"][0]):
-                    former[index].add(name)
-                if shares_history or (was_its_own and not is_stranger):
+                others = users(name, history)
+                relatives = {other for other in others if history & roots[other]}
+                if name in checkout["former"]:
+                    relatives |= {other for other in others if not (history and roots[other])}
+                    # A later remote with another history was a slip, and brings none of that one's tasks.
+                    if relatives == others or name == checkout["former"][0]:
+                        former[index].add(name)
+                for other in relatives:
                     neighbours[index].add(other)
                     neighbours[other].add(index)
     return [

@@ -17,6 +17,7 @@ from dia.core.sessions.repo import Repo
 from dia.core.sessions.sessions import Session
 from dia.core.store import layout
 from dia.core.store.store import Store
+from dia.core.work import announcing
 from dia.core.work.journal import Event, Journal
 from dia.core.work.overlap import overlap
 
@@ -213,7 +214,9 @@ def claim(
                     news.append((new, other))
         releases = [_release(other) for other in met.values() if other["holder"] in gone]
         sync_holders(store, active + made)
-        log.append([{"event": "claim", **new} for new in made] + releases, _overlap_letters(me, news))
+        announcing.append(
+            log, [{"event": "claim", **new} for new in made] + releases, _overlap_letters(me, news)
+        )
     return made, [other for other in met.values() if other["holder"] not in gone]
 
 
@@ -273,21 +276,15 @@ def unclaim(
         for c in chosen.values()
         if me["session_id"] == sessions.HUMAN != c["holder"]
     ]
-    with JOURNAL.writing(store) as log:
-        log.append([_release(claim) for claim in chosen.values()], letters)
-        sync_holders(store, read(store))
+    release(store, list(chosen.values()), letters)
     return list(chosen.values())
 
 
-def unclaim_all(store: Store, holder: str) -> list[Claim]:
-    """The holder's active claims, in every repository."""
-    if not any(claim["holder"] == holder for claim in read(store)):
-        return []
-    with JOURNAL.writing(store) as log:
-        held = [claim for claim in read(store) if claim["holder"] == holder]
-        log.append([_release(claim) for claim in held])
-        sync_holders(store, read(store))
-    return held
+def release(store: Store, held: Sequence[Claim], letters: Sequence[Letter] = ()) -> None:
+    if held:
+        with JOURNAL.writing(store) as log:
+            announcing.append(log, [_release(claim) for claim in held], letters)
+            sync_holders(store, read(store))
 
 
 def transfer(store: Store, former: str, heir: Session) -> list[str]:
