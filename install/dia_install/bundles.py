@@ -1,8 +1,8 @@
 """A kit or persona read into memory. Nothing in one is run, and nothing outside its folder is read."""
 
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,6 +31,8 @@ class Bundle:
     # With paths relative to its folder.
     files: list[File]
     origin: Origin
+    # For a source with no manifest of its own: what was passed over or looks wrong.
+    notes: Sequence[str] = ()
 
     @property
     def hash(self) -> str:
@@ -56,19 +58,19 @@ def origin_in(about: Mapping[str, str]) -> Origin:
 
 
 def read(folder: Path, kind: Kind, origin: Origin) -> Bundle:
-    root = disk.real(folder)
-    try:
-        if not root.is_dir():
-            raise DiaError(
-                "E_SOURCE", f"{folder} is not a folder", f"Give the folder that holds {MANIFEST}, or git+URL."
-            )
-        if not (root / MANIFEST).is_file():
-            raise bad_manifest(f"the source has no {MANIFEST}")
-        described = manifest.parse(_read_all(root, [MANIFEST])[0].content, kind)
-        files = _read_all(root, [MANIFEST, *described.skills] if kind == "kit" else ["."])
-    except OSError as error:
-        raise DiaError("E_SOURCE", f"cannot read {error.filename}: {error.strerror}") from error
+    if not (folder / MANIFEST).is_file():
+        raise bad_manifest(f"{folder} has no {MANIFEST}")
+    described = manifest.parse(read_files(folder, [MANIFEST])[0].content, kind)
+    files = read_files(folder, [MANIFEST, *described.skills] if kind == "kit" else ["."])
     return _checked(Bundle(described, files, origin))
+
+
+def assembled(
+    kind: Kind, described: bytes, files: list[File], origin: Origin, notes: Sequence[str] = ()
+) -> Bundle:
+    """From a manifest that dia made up."""
+    files = sorted([File(Path(MANIFEST), described), *files], key=lambda file: file.path)
+    return _checked(Bundle(manifest.parse(described, kind), files, origin, notes))
 
 
 def kit_within(persona: Bundle, part: str) -> Bundle | None:
@@ -87,10 +89,27 @@ def _checked(bundle: Bundle) -> Bundle:
             raise bad_manifest(f"{MANIFEST} needs {part}, which the source does not have")
     if len({Path(skill).name for skill in skills}) < len(skills):
         raise bad_manifest(f"two skills in {MANIFEST} have the same name")
-    return bundle
+    if (notes := bundle.manifest.knowledge) and Path() in (
+        file.path for file in bundle.placed(notes, Path())
+    ):
+        raise bad_manifest(f'"knowledge" in {MANIFEST} must be a folder')
+    programs = set(map(Path, bundle.manifest.commands.values()))
+    if missing := programs - {file.path for file in bundle.files}:
+        raise bad_manifest(f"{MANIFEST} needs the file {min(missing)}, which the source does not have")
+    # An archive or another system may have lost the mode.
+    files = [replace(file, executable=True) if file.path in programs else file for file in bundle.files]
+    return replace(bundle, files=files)
 
 
-def _read_all(root: Path, parts: list[str]) -> list[File]:
+def read_files(folder: Path, parts: Sequence[str]) -> list[File]:
+    """Those at or below `parts`, with paths relative to the folder."""
+    try:
+        return _read_all(disk.real(folder), parts)
+    except OSError as error:
+        raise DiaError("E_SOURCE", f"cannot read {error.filename}: {error.strerror}") from error
+
+
+def _read_all(root: Path, parts: Sequence[str]) -> list[File]:
     files: dict[Path, File] = {}
     size = 0
     paths = (path for part in parts if os.path.lexists(root / part) for path in _walk(root, root / part, ()))

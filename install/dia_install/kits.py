@@ -1,16 +1,16 @@
 """Kits: a copy in the data folder, and each skill in the folders that hosts read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.resources import as_file, files
 from pathlib import Path
 
 from dia.core.base.errors import DiaError
 from dia_adapters import HOSTS
 from dia_adapters.setup.needs import Places
-from dia_install import bundles, hosts
+from dia_install import bundles, drift, hosts
 from dia_install.bundles import Bundle, Origin
 from dia_install.disk import real
-from dia_install.plan import Plan, install, uninstall
+from dia_install.plan import Plan, install, refuse_conflicts, uninstall
 from dia_install.receipts import Inventory, Receipt
 
 MESSAGING_KIT = "dia-msg"
@@ -37,7 +37,9 @@ def receipts_of(inventory: Inventory, id: str) -> list[Receipt]:
     return [installed(inventory)[id], *inventory.under(f"skills/{id}/").values()]
 
 
-def add(plan: Plan, kit: Bundle, for_hosts: Iterable[str], wanted_by: str) -> None:
+def add(
+    plan: Plan, kit: Bundle, for_hosts: Iterable[str], wanted_by: str, chosen: Sequence[str] = ()
+) -> None:
     """Install or upgrade `kit`. It stays until everyone who wanted it has let go."""
     id = kit.manifest.id
     old = installed(plan.inventory).get(id, Receipt()).about
@@ -47,14 +49,20 @@ def add(plan: Plan, kit: Bundle, for_hosts: Iterable[str], wanted_by: str) -> No
         raise DiaError(
             "E_CONFLICT", f"another kit named {id} is installed", f"First run: dia kit remove {id}"
         )
-    served = hosts.in_order([*old.get("hosts", ()), *for_hosts])
     about = {
         **kit.about(),
         "skills": [Path(skill).name for skill in kit.manifest.skills],
-        "hosts": served,
+        "chosen": list(chosen if wanted_by == USER else old.get("chosen", ())),
         "wanted_by": sorted({*old.get("wanted_by", ()), wanted_by}),
     }
     install(plan, f"kit/{id}", kit.placed(".", folder_of(plan.places, id)), about)
+    _serve(plan, kit, [*old.get("hosts", ()), *for_hosts])
+    plan.notes += kit.notes
+
+
+def _serve(plan: Plan, kit: Bundle, for_hosts: Iterable[str]) -> None:
+    id = kit.manifest.id
+    served = installed(plan.inventory)[id].about["hosts"] = hosts.in_order(for_hosts)
     folders = _skill_folders(plan.places, served)
     _keep_only(plan, id, folders)
     for folder in folders:
@@ -62,6 +70,33 @@ def add(plan: Plan, kit: Bundle, for_hosts: Iterable[str], wanted_by: str) -> No
             file for skill in kit.manifest.skills for file in kit.placed(skill, folder / Path(skill).name)
         ]
         install(plan, f"skills/{id}/{folder}", skills)
+
+
+def extend(plan: Plan, to_hosts: Sequence[str]) -> None:
+    """Give the installed kits to hosts that came later. A kit that cannot be given stops nothing else."""
+    for id, receipt in installed(plan.inventory).items():
+        if set(to_hosts) <= set(receipt.about["hosts"]):
+            continue
+        wanted = [*receipt.about["hosts"], *to_hosts]
+        try:
+            if damage := drift.find(plan, [receipt]):
+                raise DiaError("E_CONFLICT", drift.describe(damage[0]))
+            kit = bundles.read(folder_of(plan.places, id), "kit", bundles.origin_in(receipt.about))
+            _serve(trial := plan.copy(), kit, wanted)
+            refuse_conflicts(trial)
+        except DiaError as error:
+            plan.notes.append(
+                f"The kit {id} was not added to the new hosts: {error.message}. See: dia doctor"
+            )
+        else:
+            _serve(plan, kit, wanted)
+
+
+def from_source(inventory: Inventory, origin: Origin) -> str | None:
+    """The kit that came from there."""
+    return next(
+        (id for id, each in installed(inventory).items() if each.about["source"] == origin.source), None
+    )
 
 
 def add_messaging(plan: Plan, for_hosts: Iterable[str], wanted_by: str) -> None:

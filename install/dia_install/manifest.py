@@ -1,7 +1,8 @@
 """`dia.json`, which describes a kit or a persona."""
 
+import dataclasses
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any, Literal
@@ -29,6 +30,9 @@ class Manifest:
     entry: dict[str, str]
     kits: list[str]
     wants_messaging: bool
+    # The folder of its notes, if any, and the file of each outside command.
+    knowledge: str | None = None
+    commands: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
 
 def bad_manifest(problem: str) -> DiaError:
@@ -75,8 +79,35 @@ def parse(content: bytes, kind: Kind) -> Manifest:
         lambda value: isinstance(value, dict) and isinstance(value.get("msg", True), bool),
         {},
     )
-    paths = {host: inside(entry[host]) for host in hosts}
-    return Manifest(id, version, name, [], paths, kits, capabilities.get("msg", True))
+    knowledge = field("knowledge", "a folder", lambda value: value is None or isinstance(value, str))
+    commands = field(
+        "commands",
+        f"a path for each name, with names of {ID_RULE}",
+        lambda value: _is_paths(value) and all(map(ID.fullmatch, value)),
+        {},
+    )
+    return Manifest(
+        id,
+        version,
+        name,
+        skills=[],
+        entry={host: inside(entry[host]) for host in hosts},
+        kits=kits,
+        wants_messaging=capabilities.get("msg", True),
+        knowledge=knowledge and inside(knowledge),
+        commands={command: inside(path) for command, path in commands.items()},
+    )
+
+
+def encode(kind: Kind, id: str, version: str, **fields: Any) -> bytes:
+    described = {"schema": 1, "kind": kind, "id": id, "version": version, **fields}
+    return orjson.dumps(described, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
+def check_id(id: str) -> str:
+    if not ID.fullmatch(id):
+        raise DiaError("E_USAGE", f"an id is {ID_RULE}")
+    return id
 
 
 def inside(path: str) -> str:

@@ -5,14 +5,14 @@ from pathlib import Path
 from stat import S_IFLNK
 from typing import Protocol
 
-import orjson
-
 from dia.core.base.errors import DiaError
+from dia_adapters.hosts.claude import persona as claude
 from dia_adapters.hosts.dsh import persona as dsh
 from dia_adapters.hosts.opencode import persona as opencode
-from dia_adapters.setup.needs import File, Need, Places
-from dia_install import disk
-from dia_install.manifest import ID, ID_RULE, MANIFEST
+from dia_adapters.setup.agents import Rendering
+from dia_adapters.setup.needs import File, Places
+from dia_install import disk, manifest
+from dia_install.manifest import MANIFEST
 from dia_install.plan import Plan, make_way, write_file
 from dia_install.receipts import HostWrites
 
@@ -22,10 +22,8 @@ class PersonaHost(Protocol):
 
     # Names that the host uses itself, so that taking one would change its defaults.
     RESERVED: tuple[str, ...]
-    # How to start the host as the persona `{id}`.
-    SELECT: str
 
-    def render(self, places: Places, id: str, entry: Sequence[File]) -> list[Need]:
+    def render(self, places: Places, id: str, entry: Sequence[File]) -> Rendering:
         """The host's files. Paths in `entry` are relative to it. A bad entry raises ValueError."""
         ...
 
@@ -36,17 +34,20 @@ class PersonaHost(Protocol):
         ...
 
 
-PERSONA_HOSTS: dict[str, PersonaHost] = {"opencode": opencode, "dsh": dsh}
+PERSONA_HOSTS: dict[str, PersonaHost] = {"opencode": opencode, "dsh": dsh, "claude": claude}
 
 
 def refuse_reserved(id: str, host: str) -> None:
     if id in PERSONA_HOSTS[host].RESERVED:
-        raise DiaError("E_MANIFEST", f"{host} uses the name {id!r} itself", "Choose another id.")
+        raise DiaError(
+            "E_MANIFEST",
+            f"{host} uses the name {id!r} itself",
+            "Choose another id; for a bare file, with --id.",
+        )
 
 
 def write_skeleton(plan: Plan, id: str, folder: Path) -> None:
-    if not ID.fullmatch(id):
-        raise DiaError("E_USAGE", f"a persona's id is {ID_RULE}")
+    manifest.check_id(id)
     name = id.replace("-", " ").replace("_", " ").capitalize()
     text = Path("agents", f"{id}.md")
     entry, files = {}, dict[Path, bytes | Path]()
@@ -55,9 +56,14 @@ def write_skeleton(plan: Plan, id: str, folder: Path) -> None:
         path, own_files = module.skeleton(id, text)
         entry[host] = str(path)
         files |= own_files
-    described = {"schema": 1, "kind": "persona", "id": id, "name": name, "version": "0.1.0"}
-    described |= {"hosts": list(entry), "entry": entry, "kits": [], "capabilities": {"msg": True}}
-    files[Path(MANIFEST)] = orjson.dumps(described, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+    described = {
+        "name": name,
+        "hosts": list(entry),
+        "entry": entry,
+        "kits": [],
+        "capabilities": {"msg": True},
+    }
+    files[Path(MANIFEST)] = manifest.encode("persona", id, "0.1.0", **described)
 
     for path, content in files.items():
         if isinstance(content, Path):

@@ -8,12 +8,14 @@ from typing import Any
 
 from dia.core.base.errors import DiaError
 from dia_adapters.hosts.opencode import persona as opencode
+from dia_adapters.setup.agents import Rendering
 from dia_adapters.setup.needs import File, Item, Need, Places
-from dia_install import bundles, configs, hosts, kits, sources
+from dia_install import bundles, configs, hosts, kits, persona_commands, sources
 from dia_install.bundles import Bundle
 from dia_install.manifest import MANIFEST, bad_manifest
 from dia_install.persona_hosts import PERSONA_HOSTS, refuse_reserved
 from dia_install.plan import Plan, install, uninstall
+from dia_install.published import Choice
 from dia_install.receipts import HostWrites, Inventory, Receipt
 
 DEFAULT_AGENT = "default-agent"
@@ -61,7 +63,7 @@ def stored(plan: Plan, id: str, version: str) -> Bundle:
 def latest(plan: Plan, id: str) -> Bundle:
     """What the source of the version in use has now."""
     origin = bundles.origin_in(versions(plan.inventory, id)[in_use(plan.inventory, id)["version"]].about)
-    persona = sources.fetch(plan.places, origin, "persona")
+    persona = sources.fetch(plan.places, origin, "persona", Choice(usual_id=id))
     if persona.manifest.id != id:
         raise bad_manifest(f"the source now holds {persona.manifest.id}, not {id}")
     return persona
@@ -97,24 +99,42 @@ def render(plan: Plan, persona: Bundle, version: str, named_hosts: Sequence[str]
     id = persona.manifest.id
     old = installed(plan.inventory).get(id, Receipt()).about
     targets = _targets(plan, persona, named_hosts, old.get("hosts", []))
-    needs: list[Need] = []
+    renderings: dict[str, Rendering] = {}
     host_writes: dict[Path, HostWrites] = {}
     for host in targets:
         module, entry = PERSONA_HOSTS[host], persona.placed(persona.manifest.entry[host], Path())
         refuse_reserved(id, host)
         try:
-            needs += module.render(plan.places, id, entry)
+            renderings[host] = module.render(plan.places, id, entry)
         except ValueError as error:
-            raise bad_manifest(f"the {host} entry in {MANIFEST} {error}") from error
+            entry_path = persona.manifest.entry[host]
+            raise DiaError(
+                "E_MANIFEST", f"the {host} entry, {entry_path}, {error}", "Correct the source."
+            ) from error
         host_writes |= module.host_writes(plan.places, id)
 
     switches = old.get("switches", [])
     if old.get("version") != version:
         now = datetime.now(UTC).isoformat(timespec="seconds")
         switches = [*switches, {"at": now, "previous": old.get("version", ""), "version": version}]
-    about = {"version": version, "hosts": targets, "switches": switches[-SWITCHES_KEPT:]}
+    runs = [run for each in renderings.values() for run in each.runs]
+    knowledge = persona.manifest.knowledge
+    about: dict[str, Any] = {
+        "version": version,
+        "hosts": targets,
+        "switches": switches[-SWITCHES_KEPT:],
+        "runs": runs,
+        "can_be_default": "opencode" in renderings and renderings["opencode"].is_selectable,
+        "knowledge": str(folder_of(plan.places, id, version) / knowledge) if knowledge else "",
+        "commands": persona_commands.drafted(plan, persona, folder_of(plan.places, id, version)),
+    }
+    needs = [need for each in renderings.values() for need in each.needs]
     install(plan, f"rendered/{id}", _as_files(needs), about, host_writes)
-    if default(plan.inventory) == id and "opencode" not in targets:
+    plan.runs += runs
+    plan.needs_consent |= not set(runs) <= set(old.get("runs", ()))
+    plan.notes += [note for each in renderings.values() for note in each.notes]
+    plan.notes.append(f"To start {id}@{version}: {', or '.join(each.start for each in renderings.values())}")
+    if default(plan.inventory) == id and not about["can_be_default"]:
         uninstall(plan, DEFAULT_AGENT)
 
     own_kits = [_add_kit(plan, persona, kit) for kit in persona.manifest.kits if kit != kits.MESSAGING_KIT]
@@ -145,6 +165,9 @@ def remove(plan: Plan, name: str) -> None:
 def set_default(plan: Plan, id: str) -> None:
     if "opencode" not in in_use(plan.inventory, id)["hosts"]:
         raise DiaError("E_STATE", f"{id} is not an opencode agent", "Add it with --host opencode.")
+    if not in_use(plan.inventory, id).get("can_be_default", True):
+        problem = f"{id} is a subagent or is hidden, and opencode would not start with it as the default"
+        raise DiaError("E_STATE", problem, 'Give it "mode: all".')
     install(plan, DEFAULT_AGENT, [opencode.default_agent(plan.places, id)], {"id": id})
     plan.needs_consent |= any(step["action"] == "set" for step in plan.steps)
 

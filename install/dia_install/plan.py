@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
@@ -45,6 +46,10 @@ class Plan:
     @property
     def lock(self) -> Inventory:
         return self.inventory
+
+    def copy(self) -> "Plan":
+        """For trying a change out. It has no steps or conflicts yet."""
+        return Plan(self.places, deepcopy(self.inventory), self.force, dict(self.writes), self.seen)
 
     def read(self, path: Path) -> Blob | None:
         if path not in self.seen:

@@ -172,8 +172,8 @@ def test_a_source_or_ref_that_looks_like_a_git_option_is_refused(machine, args):
     [
         ({"hosts": ["opencode", "codex"]}, '"hosts"'),
         ({"hosts": ["codex"], "entry": {"codex": "agents/x.md"}}, "personas are for opencode, dsh"),
-        ({"entry": {"opencode": "agents", "dsh": "platform/dsh/x"}}, "one Markdown file"),
-        ({"entry": {"opencode": "agents/x.md", "dsh": "agents/x.md"}}, "a profile's folder"),
+        ({"hosts": None, "entry": {"opencode": "agents", "dsh": "platform/dsh/x"}}, "one Markdown file"),
+        ({"hosts": None, "entry": {"opencode": "agents/x.md", "dsh": "agents/x.md"}}, "a profile's folder"),
         ({"capabilities": {"msg": "no"}}, '"capabilities"'),
         ({"kits": ["unheard-of"]}, "needs the kit"),
     ],

@@ -5,10 +5,14 @@ from typing import TypedDict, Unpack
 
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
+from dia.core.base.text import plural
 from dia_cli.setup.places import places_of, survey
 from dia_cli.setup.planning import Approval, Report, Verdict, as_text, carry_out, output, verdicts_output
-from dia_install import drift, hosts, kits, sources
+from dia_install import drift, hosts, kits, published, sources
 from dia_install.plan import Plan
+from dia_install.published import Choice
+
+EVERY_SKILL = "*"
 
 
 class Kit(TypedDict):
@@ -22,14 +26,39 @@ class Kit(TypedDict):
     hash: str
 
 
-def add(call: Call, *, source: str, ref: str | None, **approval: Unpack[Approval]) -> Output[Report]:
-    if source == kits.MESSAGING_KIT and ref is None:
+def add(
+    call: Call,
+    *,
+    source: str,
+    ref: str | None,
+    id: str | None,
+    skill: list[str],
+    **approval: Unpack[Approval],
+) -> Output[Report]:
+    chosen: list[str] = []
+    if source == kits.MESSAGING_KIT and not (ref or id or skill):
         kit = kits.messaging_kit()
     else:
-        kit = sources.fetch(places_of(call), sources.locate(source, ref, Path(call.cwd)), "kit")
+        origin, inventory = sources.locate(source, ref, Path(call.cwd)), survey(call).inventory
+        earlier_id = kits.from_source(inventory, origin)
+        earlier = (
+            kits.installed(inventory)[earlier_id].about if earlier_id and id in (None, earlier_id) else {}
+        )
+        kept = [] if EVERY_SKILL in skill else earlier.get("chosen", [])
+        # A source that was added whole stays whole, unless `--skill` now narrows it.
+        choice = Choice(id, earlier_id, [] if EVERY_SKILL in skill else skill, kept)
+        kit = sources.fetch(places_of(call), origin, "kit", choice)
+        if choice.skills or kept:
+            chosen = [Path(each).name for each in kit.manifest.skills]
 
     def draft(plan: Plan) -> None:
-        kits.add(plan, kit, hosts.found(plan.places, plan.inventory), wanted_by=kits.USER)
+        known = kits.installed(plan.inventory).get(kit.manifest.id)
+        if known and id is None and not plan.force:
+            published.refuse_namesake(kit, [known.about])
+        kits.add(plan, kit, hosts.found(plan.places, plan.inventory), kits.USER, chosen)
+        plan.notes.append(f"The kit {kit.manifest.id} has {plural(len(kit.manifest.skills), 'skill')}.")
+        if chosen:
+            plan.notes.append(f"You chose {', '.join(chosen)}. For all of the source's: --skill '*'")
         sources.ask_consent(plan, kit.origin)
 
     return output(carry_out(call, draft, approval))

@@ -11,10 +11,11 @@ from dia.commands.engine.model import Output
 from dia.core.store import config
 from dia_cli.setup.places import places_of
 from dia_cli.setup.planning import Approval, Report, carry_out, output
-from dia_install import kits, personas, sources
+from dia_install import kits, personas, published, sources
 from dia_install.bundles import Bundle
-from dia_install.persona_hosts import PERSONA_HOSTS, write_skeleton
+from dia_install.persona_hosts import write_skeleton
 from dia_install.plan import Plan
+from dia_install.published import Choice
 
 
 def create(call: Call, *, id: str, dir: str | None, **approval: Unpack[Approval]) -> Output[Report]:
@@ -29,11 +30,15 @@ def create(call: Call, *, id: str, dir: str | None, **approval: Unpack[Approval]
 
 
 def add(
-    call: Call, *, source: str, ref: str | None, host: list[str], **approval: Unpack[Approval]
+    call: Call, *, source: str, ref: str | None, id: str | None, host: list[str], **approval: Unpack[Approval]
 ) -> Output[Report]:
-    persona = sources.fetch(places_of(call), sources.locate(source, ref, Path(call.cwd)), "persona")
+    origin = sources.locate(source, ref, Path(call.cwd))
+    persona = sources.fetch(places_of(call), origin, "persona", Choice(id=id))
 
     def draft(plan: Plan) -> None:
+        known = personas.versions(plan.inventory, persona.manifest.id).values()
+        if id is None and not plan.force:
+            published.refuse_namesake(persona, [receipt.about for receipt in known])
         _activate(call, plan, persona, personas.store(plan, persona), host)
         sources.ask_consent(plan, persona.origin)
 
@@ -84,10 +89,6 @@ def _activate(call: Call, plan: Plan, persona: Bundle, version: str, named_hosts
     id = persona.manifest.id
     personas.render(plan, persona, version, named_hosts)
     _add_messaging(call, plan, id, wanted=persona.manifest.wants_messaging)
-    starts = [
-        PERSONA_HOSTS[host].SELECT.format(id=id) for host in personas.in_use(plan.inventory, id)["hosts"]
-    ]
-    plan.notes.append(f"To start {id}@{version}: {', or '.join(starts)}")
 
 
 def _add_messaging(call: Call, plan: Plan, id: str, *, wanted: bool) -> None:

@@ -1,7 +1,9 @@
 """What every changing set-up command shares: showing its plan, getting consent, and applying it."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable
+from itertools import groupby
 from typing import TypedDict
 
 from dia.commands.engine.call import Call
@@ -12,6 +14,8 @@ from dia_cli.setup.places import places_of
 from dia_install import apply, drift
 from dia_install.drift import Drift
 from dia_install.plan import Plan, Step, digest, refuse_conflicts
+
+MOST_STEPS = 40
 
 
 class Approval(TypedDict, total=False):
@@ -74,7 +78,7 @@ def output(report: Report, *, exit_code: int = 0) -> Output[Report]:
 
 
 def describe(report: Report) -> str:
-    lines = [_describe_step(step) for step in report["steps"]]
+    lines = _describe_steps(report["steps"])
     lines.insert(0, ("Done:" if report["applied"] else "Plan:") if lines else "Nothing to change.")
     if report["runs"]:
         lines += ["Hosts will run:", *(f"  {command}" for command in report["runs"])]
@@ -95,6 +99,23 @@ def verdicts_output(verdicts: list[Verdict], noun: str, cure: str) -> Output[lis
 
 def as_text(lines: Iterable[str]) -> str:
     return "\n".join(printable(line).replace("\n", " ") for line in lines)
+
+
+def _describe_steps(steps: list[Step]) -> list[str]:
+    """A collection of skills has thousands of files, which are counted by skill. JSON has them all."""
+
+    def group(step: Step) -> tuple[str, str]:
+        skill = re.match(r".*?/dia/kits/[^/]+/|.*?/skills/[^/]+/", step["path"])
+        return step["action"], skill[0] if skill and len(steps) > MOST_STEPS else ""
+
+    lines = []
+    for (action, folder), members in groupby(steps, group):
+        run = list(members)
+        if folder and len(run) > 1:
+            lines.append(f"  {action:<8}{folder} ({len(run)} files)")
+        else:
+            lines += map(_describe_step, run)
+    return lines
 
 
 def _describe_step(step: Step) -> str:

@@ -12,10 +12,12 @@ REMOVING = (DRY_RUN, YES)
 
 HOST = Param("--host", "only this host (repeatable)", "any", "HOST", choices=tuple(HOSTS))
 PERSONA = Param("--persona", "only switch the automatic dia-msg kit for this persona", metavar="ID")
-SOURCE = Param("source", "a folder, or git+URL", metavar="SOURCE", required=True)
+SOURCE = Param("source", "a folder, a file, or git+URL[#PATH]", metavar="SOURCE", required=True)
 REF = Param("--ref", "the branch, tag or commit of a git source", metavar="REF")
 ID = Param("id", "its id", metavar="ID", required=True)
 VERSIONED_ID = Param("id", "its id, with a version or without", metavar="ID[@VERSION]", required=True)
+NEW_ID = Param("--id", "what to call a source that has no dia.json", metavar="ID")
+SKILL = Param("--skill", "only this skill (repeatable); * is all", "any", "NAME", typed_as="commas")
 ANY_ID = Param("id", "only this one", "optional", "ID")
 
 
@@ -41,7 +43,9 @@ COMMANDS: tuple[Command, ...] = (
         *ADDING,
     ),
     _reads("doctor", "Check the installation, and name the cure for each fault", "doctor:doctor"),
-    _changes("kit add", "Install a kit's skills into every host", "kits:add", SOURCE, REF, *ADDING),
+    _changes(
+        "kit add", "Install a kit's skills into every host", "kits:add", SOURCE, REF, SKILL, NEW_ID, *ADDING
+    ),
     _reads("kit list", "List the installed kits", "kits:list_kits"),
     _reads("kit verify", "Compare kits' files with their receipts", "kits:verify", ANY_ID),
     _changes("kit remove", "Remove a kit", "kits:remove", ID, *REMOVING),
@@ -53,7 +57,9 @@ COMMANDS: tuple[Command, ...] = (
         Param("--dir", "the folder to write (default: ./ID)", metavar="FOLDER"),
         *ADDING,
     ),
-    _changes("persona add", "Install a persona into its hosts", "personas:add", SOURCE, REF, HOST, *ADDING),
+    _changes(
+        "persona add", "Install a persona into its hosts", "personas:add", SOURCE, REF, NEW_ID, HOST, *ADDING
+    ),
     _reads("persona list", "List the installed personas", "persona_queries:list_personas"),
     _reads("persona show", "Show a persona's versions and last switches", "persona_queries:show", ID),
     _reads("persona path", "Print the folder of a persona", "persona_queries:path", VERSIONED_ID),

@@ -7,10 +7,10 @@ from typing import Literal
 import orjson
 
 from dia_adapters.hosts.dsh.setup import config_folder
+from dia_adapters.setup.agents import Rendering
 from dia_adapters.setup.needs import File, Item, Need, Places
 
 RESERVED: tuple[str, ...] = ("web", "headless", "sdk", "acp", "plugin", "node_modules")
-SELECT = "dsh --profile {id}"
 
 TEXT = "persona.md"
 PACKAGE = "package.json"
@@ -34,7 +34,11 @@ export function apply(ctx) {
 """
 
 
-def render(places: Places, id: str, entry: Sequence[File]) -> list[Need]:
+def render(places: Places, id: str, entry: Sequence[File]) -> Rendering:
+    return Rendering(_needs(places, id, entry), f"dsh --profile {id}")
+
+
+def _needs(places: Places, id: str, entry: Sequence[File]) -> list[Need]:
     if any(file.path == Path() for file in entry):
         raise ValueError("must be a profile's folder")
     profile = _profile(places, id)
