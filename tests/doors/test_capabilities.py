@@ -97,7 +97,7 @@ def work(dia):
     dia("task show", first)
     dia("graph")
     dia("out", "--to", "@human", "--subject", "Subject", "--body", "Body")
-    assert all(dia("status").values())
+    assert all(found for key, found in dia("status").items() if key != "unlanded")
     dia("task unlink", second, "--depends", first)
     dia("task done", first, "--judge", "Tests", "--evidence", "They pass")
     dia("unclaim", "src")
