@@ -3,10 +3,15 @@ BIN := .venv/bin
 # Without cached bytecode, every dia process that a test starts compiles itself first.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test test-hosts soak bench lint format
+.PHONY: test test-lowest test-hosts soak bench lint format
 
 test: .venv/ready
 	$(BIN)/pytest -q -n 2 --ignore tests/hosts --ignore tests/soak
+
+# The tests that use a library, with each at the oldest version that pyproject.toml allows.
+test-lowest: .lowest/ready
+	.lowest/bin/pytest -q -n 2 tests/install tests/doors tests/person tests/live/test_watcher.py \
+		tests/faults/test_saved_files.py --ignore tests/install/test_packaging.py
 
 test-hosts: .venv/ready
 	sh tests/hosts/install.sh
@@ -34,6 +39,12 @@ format: .venv/ready
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e '.[dev]'
+	touch $@
+
+.lowest/ready: pyproject.toml
+	$(PYTHON) -m venv --clear .lowest
+	$(PYTHON) scripts/lowest.py > .lowest/constraints.txt
+	.lowest/bin/pip install -q -c .lowest/constraints.txt -e '.[test]'
 	touch $@
 
 adapters/node_modules: adapters/package.json

@@ -1,7 +1,13 @@
+import os
+
 import pytest
 
 from tests.bridges import Bridge
 from tests.support import Machine
+
+# No test may notify the desktop of whoever runs it.
+for variable in ("DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY"):
+    os.environ.pop(variable, None)
 
 
 @pytest.fixture

@@ -79,14 +79,6 @@ def test_hot_commands_import_nothing_slow_and_start_no_process(warm):
         assert (slow_imports(found), found["started"]) == (set(), []), line
 
 
-@pytest.mark.parametrize("host", ["claude", "codex"])
-def test_a_hook_imports_neither_the_commands_nor_anything_slow(warm, host):
-    payload = {"hook_event_name": "UserPromptSubmit", "session_id": "me", "cwd": str(warm.project)}
-    found = cost(warm, ["hook", host], orjson.dumps(payload))
-    assert (slow_imports(found), found["started"]) == (set(), [])
-    assert not {"argparse", "dia.commands"} & set(found["modules"])
-
-
 def add_history(machine, count):
     for number in range(count):
         machine.json("peer", "close", machine.send("me", "peer", f"old {count} {number}")["id"])

@@ -1,23 +1,23 @@
-"""One thin adapter for each host. A new host is one folder here, and one entry below."""
+"""One thin adapter for each host. A new host is a folder in `hosts`, and an entry here and in `registry`."""
 
 from typing import NamedTuple
 
 
 class Host(NamedTuple):
+    """What every command needs to know of a host. It loads nothing else."""
+
     title: str
     # The variable by which the host names the session in an agent's shell.
     variable: str
-    sandbox_cure: str
-    # Other variables that it sets in an agent's shell.
-    marks: tuple[str, ...] = ()
+    # Other variables that it sets there.
+    marks: tuple[str, ...]
+    # How many seconds a command may wait before the host leaves it in the background, where nobody reads it.
+    longest_wait: float | None = None
 
-
-_USE_TOOL = "The sandbox keeps the shell from writing dia's store. Use the dia tool instead."
-_GRANT = "The sandbox lacks dia's store. Ask the person to run `dia collab enable` and start a new session."
 
 HOSTS = {
-    "opencode": Host("opencode", "OPENCODE_SESSION_ID", _USE_TOOL, ("OPENCODE",)),
-    "dsh": Host("dsh", "DSH_SESSION_ID", _USE_TOOL, ("DSH_SHELL",)),
-    "codex": Host("Codex", "CODEX_THREAD_ID", _GRANT, ("CODEX_SESSION_ID",)),
-    "claude": Host("Claude Code", "CLAUDE_CODE_SESSION_ID", _GRANT, ("CLAUDECODE",)),
+    "opencode": Host("opencode", "OPENCODE_SESSION_ID", ("OPENCODE",)),
+    "dsh": Host("dsh", "DSH_SESSION_ID", ("DSH_SHELL",)),
+    "codex": Host("Codex", "CODEX_THREAD_ID", ("CODEX_SESSION_ID",), longest_wait=8),
+    "claude": Host("Claude Code", "CLAUDE_CODE_SESSION_ID", ("CLAUDECODE",)),
 }

@@ -1,12 +1,16 @@
 """What a watcher costs while no mail comes. Afterwards each has to hear a message."""
 
 import time
+from types import SimpleNamespace
 
 from benchmarks import procfs
+from benchmarks.products import out
 from benchmarks.report import compared, figure, limited, megabytes
 from benchmarks.sampling import sentence
-from tests.adapters.test_hooks import Hooks
+from dia.live.notices import FIXED_WAKE
+from tests.adapters.test_hooks import Server
 from tests.bridges import PATIENCE
+from tests.support import eventually
 
 MANY = 100
 # Start-up, and a watcher's first look around, are over by then.
@@ -24,19 +28,22 @@ def _bridge(dia, count):
     return bridge.process, hear
 
 
-def _hook_watcher(dia):
-    hooks = Hooks(dia, "claude")
-    hooks.fire("SessionStart", source="startup")
-    watcher = dia.spawn([hooks.launcher, "watcher", "claude"], hooks.env | {"CLAUDE_CODE_ENTRYPOINT": "cli"})
-    watcher.stdin.write(hooks.payload("SessionStart"))
-    watcher.stdin.close()
+def _codex_server(dia):
+    server = Server(dia).start()
+    dia.callback(server.close)
+    server.fire("SessionStart", source="startup")
+    server.fire("UserPromptSubmit", prompt=sentence())
+    patch = {"command": "*** Add File: notes.txt"}
+    server.fire("PostToolUse", tool_name="apply_patch", tool_input=patch)
+    server.call("dia", {"args": out("@human", sentence())}, callId="1")
+    server.fire("Stop")
 
     def hear(body):
         dia.send("human", "s1", body)
-        watcher.wait(PATIENCE)
-        return watcher.stderr.read().decode()
+        eventually(server.queued.exists)
+        return server.fire("UserPromptSubmit", prompt=FIXED_WAKE)
 
-    return watcher, hear
+    return SimpleNamespace(pid=server.python()), hear
 
 
 def _listener(hcom):
@@ -55,7 +62,7 @@ def measure(bench):
     with bench.dia() as one, bench.dia() as hooked, bench.dia() as many, bench.hcom() as hcom:
         watchers = {
             "a bridge": _bridge(one, 1),
-            "a hook's watcher": _hook_watcher(hooked),
+            "Codex's server": _codex_server(hooked),
             crowded: _bridge(many, MANY),
             "hcom": _listener(hcom),
         }

@@ -11,7 +11,8 @@ from watchdog.observers.api import BaseObserver, ObservedWatch
 POLL_SECONDS = 0.25
 
 # Not opening or reading a file: a look would then cause the next one.
-_EVENTS = [events.DirModifiedEvent, events.DirDeletedEvent, events.EventsLostEvent]
+# A poke changes only the folder's time, which is an event of its own.
+_EVENTS = [events.DirModifiedEvent, events.DirAttribEvent, events.DirDeletedEvent, events.EventsLostEvent]
 
 
 class Bell:
@@ -59,14 +60,15 @@ class Watches:
         return self._polling is not None
 
     def _schedule(self, handler: _Handler) -> tuple[BaseObserver, ObservedWatch]:
-        with suppress(OSError):
+        # On macOS, a sandbox that denies FSEvents makes watchdog raise SystemError.
+        with suppress(OSError, SystemError):
             if self._native is None:
                 observer = Observer()
                 observer.start()
                 self._native = observer
             return self._native, self._native.schedule(handler, handler.folder, event_filter=_EVENTS)
         os.stat(handler.folder)
-        # The folder is there, so watches or instances have run out.
+        # The folder is there, so watches have run out or are denied.
         if self._polling is None:
             from watchdog.observers.polling import PollingObserver
 

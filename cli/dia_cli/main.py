@@ -41,12 +41,10 @@ def run(words: Sequence[str]) -> int:
 
         print(f"dia {__version__}", flush=True)
         return 0
-    if len(words) >= 2 and words[0] in ("hook", "watcher"):
+    if len(words) >= 2 and words[0] == "watcher":
         from dia_cli import hooks
 
-        return (
-            hooks.hook(words[1]) if words[0] == "hook" else hooks.watcher(words[1], quiet="--quiet" in words)
-        )
+        return hooks.serve(words[1], words[2:])
     return _command(words)
 
 
@@ -59,6 +57,8 @@ def main() -> NoReturn:
             stream.flush()
     except KeyboardInterrupt:
         code = INTERRUPTED
+    except SystemExit as leaving:
+        code = leaving.code if isinstance(leaving.code, int) else 1
     except BrokenPipeError:
         code = PIPE_CLOSED
     os._exit(code)

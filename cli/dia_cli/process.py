@@ -43,6 +43,26 @@ def output() -> BinaryIO:
     return open(1, "wb", closefd=False)
 
 
+def prepare_to_serve() -> None:
+    import gc
+    import signal
+
+    def leave(number: int, frame: object) -> None:
+        # A second signal would cut short the ending of the sessions.
+        for each in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(each, signal.SIG_IGN)
+        raise SystemExit(128 + number)
+
+    # Hosts end their helpers so, and the sessions are then recorded as ended.
+    signal.signal(signal.SIGTERM, leave)
+    signal.signal(signal.SIGHUP, leave)
+    # A moment makes many system calls, and after each it waits this long for a command that only computes.
+    sys.setswitchinterval(0.0002)
+    gc.freeze()
+    gc.set_threshold(2000)
+    gc.enable()
+
+
 def log(problem: str) -> None:
     from dia_cli import log
 

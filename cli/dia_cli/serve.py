@@ -18,4 +18,5 @@ def serve(call: Call, *, stdio: bool) -> Output[None]:
     if not stdio:
         raise DiaError("E_USAGE", "dia serves only on stdio", "Run `dia serve --stdio`.")
     bridge = Bridge(call.program, call.store, process.inherited(), process.output(), _log)
+    process.prepare_to_serve()
     return Output(None, str, exit_code=bridge.serve(sys.stdin.buffer))

@@ -11,6 +11,11 @@ from dia.core.store.store import Store, root_from
 from dia_adapters import HOSTS
 from dia_cli import process
 
+_SANDBOX_CURE = (
+    "The sandbox keeps the shell from writing dia's store. Use the dia tool instead, with the same words: "
+    '{"args":["out",…]}. In Codex it is tools.mcp__dia__dia.'
+)
+
 
 class Terminal(Streams):
     def read(self, most: int) -> bytes:
@@ -52,6 +57,9 @@ def _rights() -> tuple[Right, ...]:
 
 
 def request(words: Sequence[str]) -> Request:
-    program = Program(_more_commands, {name: host.sandbox_cure for name, host in HOSTS.items()})
+    program = Program(_more_commands, dict.fromkeys(HOSTS, _SANDBOX_CURE))
+    candidates = process.candidates()
+    limits = (HOSTS[each.host].longest_wait for each in candidates if each.host in HOSTS)
     store = Store(root_from(os.environ), find_outside=outside.find)
-    return Request(program, store, process.cwd(), words, None, process.candidates(), _rights(), Terminal())
+    found = Request(program, store, process.cwd(), words, None, candidates, _rights(), Terminal())
+    return found._replace(longest_wait=min(filter(None, limits), default=None))

@@ -23,28 +23,29 @@ def add_skill(plan: Plan, names: Sequence[str]) -> None:
     kits.add_messaging(plan, names, wanted_by="collab")
 
 
-def add_adapter(plan: Plan, host: str) -> Sequence[str]:
-    """Gives what the person still has to do."""
-    before = plan.lock.receipts.get(f"adapter/{host}", Receipt())
+def add_adapter(plan: Plan, host: str, shell: bool | None = None) -> Sequence[str]:
+    """Gives what the person still has to do. With no word on `shell`, the earlier choice stands."""
+    before = plan.inventory.receipts.get(f"adapter/{host}", Receipt())
     first_step = len(plan.steps)
-    setup = hosts.setup_of(host).setup(plan.places, plan.read_config)
-    install(plan, f"adapter/{host}", setup.needs, {"runs": list(setup.runs)})
+    shell = bool(before.about.get("shell")) if shell is None else shell
+    setup = hosts.setup_of(host).setup(plan.places, plan.read_config, shell=shell)
+    install(plan, f"adapter/{host}", setup.needs, {"runs": list(setup.runs), "shell": shell})
     adds_keys = any(step["action"] in ("set", "add") for step in plan.steps[first_step:])
     plan.needs_consent |= adds_keys or before.about.get("runs") != list(setup.runs)
     plan.runs += setup.runs
     return setup.todo
 
 
-def add_adapters(plan: Plan, names: Sequence[str]) -> list[str]:
+def add_adapters(plan: Plan, names: Sequence[str], shell: bool | None = None) -> list[str]:
     """A host whose config cannot be edited is skipped, and the others go ahead."""
     places = plan.places
     todo: list[str] = []
     for host in names:
         try:
-            todo += add_adapter(plan, host)
+            todo += add_adapter(plan, host, shell)
         except Uneditable as error:
             _skip(plan, host, error)
-    if hosts.installed(plan.lock):
+    if hosts.installed(plan.inventory):
         # The logs are listed so that they, and the folders made for them, go with the last adapter.
         needs = [launcher(places), *(File(log, b"") for log in logs(places))]
         about = {"python": str(places.python), "root": str(places.root)}
@@ -54,15 +55,15 @@ def add_adapters(plan: Plan, names: Sequence[str]) -> list[str]:
 
 def remove(plan: Plan, names: Sequence[str]) -> None:
     """Undo `enable` for these hosts, or with none named, for all."""
-    for host in hosts.installed(plan.lock):
+    for host in hosts.installed(plan.inventory):
         if not names or host in names:
             try:
                 uninstall(plan, f"adapter/{host}")
             except Uneditable as error:
                 _skip(plan, host, error)
-    if LAUNCHER in plan.lock.receipts and not hosts.installed(plan.lock):
+    if LAUNCHER in plan.inventory.receipts and not hosts.installed(plan.inventory):
         uninstall(plan, LAUNCHER)
-    if kits.MESSAGING_KIT in kits.installed(plan.lock):
+    if kits.MESSAGING_KIT in kits.installed(plan.inventory):
         kits.withdraw(plan, kits.MESSAGING_KIT, names or list(HOSTS))
 
 

@@ -1,173 +1,167 @@
-"""The installed hook command lines, run as their hosts run them. tests/hosts has the hosts themselves."""
+"""The installed MCP server of Codex, spoken to as Codex does. tests/hosts has the host itself."""
 
 import fcntl
+import itertools
 import os
-import random
-import re
 import shutil
+import signal
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
+import tomllib
 
 import orjson
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from dia.core.base.shapes import conform
-from dia_adapters.hooks.hooking import Hook, Payload
-from dia_adapters.hosts.claude import hooks as claude_hooks
 from dia_adapters.hosts.codex import hooks as codex_hooks
 from tests.support import eventually
 
-HOOK_FILES = {
-    "claude": ".claude/skills/dia/hooks/hooks.json",
-    "codex": ".codex/plugins/cache/dia/dia/1.0.0/hooks/hooks.json",
-}
-BETWEEN_TOOLS = {"claude": "PostToolBatch", "codex": "PostToolUse"}
-# The hosts' own time-out. A hook that hangs fails here; how quickly it returns is the benchmark's to say.
-HANG = 5
+AS_MODEL = {"callId": "call-1"}
 
 
-class Hooks:
-    def __init__(self, machine, host):
-        self.machine, self.host = machine, host
-        assert machine.run("collab", "enable", "--yes", "--host", host).returncode == 0
-        self.events = orjson.loads((machine.home / HOOK_FILES[host]).read_bytes())["hooks"]
-        self.env = {"HOME": str(machine.home), "PATH": "/usr/bin:/bin"}
-        if host == "claude":
-            self.env |= {"CLAUDE_CODE_SESSION_ID": "s1", "CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}
+class Server:
+    def __init__(self, machine, **env):
+        self.machine, self.ids = machine, itertools.count()
+        assert machine.run("collab", "enable", "--yes", "--host", "codex").returncode == 0
+        entry = tomllib.loads((machine.home / ".codex/config.toml").read_text())["mcp_servers"]["dia"]
         self.launcher = machine.home / ".local/share/dia/bin/dia"
         self.log = machine.home / ".local/state/dia/log/dia.log"
+        self.queued = machine.home / "queued"
+        (machine.home / "codex").write_text(f'#!/bin/sh\necho "$@" >>{self.queued}\n')
+        (machine.home / "codex").chmod(0o755)
+        self.command = [entry["command"], *entry["args"]]
+        self.env = {"HOME": str(machine.home), "PATH": f"{machine.home}:/usr/bin:/bin", **env}
 
-    def payload(self, event, **fields):
-        return orjson.dumps(
-            {"hook_event_name": event, "session_id": "s1", "cwd": str(self.machine.project), **fields}
-        )
-
-    def command(self, event, group=0):
-        return ["sh", "-c", self.events[event][group]["hooks"][0]["command"]]
-
-    def fire(self, event, group=0, **fields):
-        done = subprocess.run(
-            self.command(event, group),
-            input=self.payload(event, **fields),
-            env=self.env,
-            capture_output=True,
-            timeout=60,
-        )
-        assert done.returncode == 0
-        return done.stdout.decode()
-
-    def start_watcher(self, quiet=True):
+    def start(self):
         pipe = subprocess.PIPE
-        command = [self.launcher, "watcher", self.host, *["--quiet"] * quiet]
-        watcher = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=self.env)
-        watcher.stdin.write(self.payload("SessionStart"))
-        watcher.stdin.close()
-        return watcher
+        self.process = subprocess.Popen(
+            self.command, stdin=pipe, stdout=pipe, env=self.env, cwd=self.machine.project
+        )
+        return self
+
+    def post(self, method, **params):
+        line = {"jsonrpc": "2.0", "id": next(self.ids), "method": method, "params": params}
+        self.process.stdin.write(orjson.dumps(line) + b"\n")
+        self.process.stdin.flush()
+
+    def answer(self):
+        return orjson.loads(self.process.stdout.readline())
+
+    def call(self, name, arguments, thread="s1", **meta):
+        self.post("tools/call", name=name, arguments=arguments, _meta={"threadId": thread, **meta})
+        return self.answer()["result"]["content"][0]["text"]
+
+    def hook_input(self, event, **fields):
+        known = dict.fromkeys(codex_hooks.FIELDS.get(event, ()))
+        return {"event": event, "session_id": "s1", "cwd": str(self.machine.project), **known, **fields}
+
+    def fire(self, event, thread="s1", **fields):
+        return self.call("hook", self.hook_input(event, **fields), thread)
+
+    def python(self):
+        listed = subprocess.run(["ps", "-A", "-o", "pid=,ppid=,args="], capture_output=True, text=True).stdout
+        rows = (line.split(None, 2) for line in listed.splitlines())
+        return next(
+            int(pid) for pid, parent, args in rows if int(parent) == self.process.pid and "dia_cli" in args
+        )
+
+    def close(self):
+        self.process.stdin.close()
+        self.process.wait(10)
+        self.process.stdout.close()
 
 
-@pytest.fixture(params=HOOK_FILES)
-def hooks(request, machine):
-    hooks = Hooks(machine, request.param)
-    assert "dia: you are s1" in hooks.fire("SessionStart", source="startup")
-    return hooks
+@pytest.fixture
+def codex(machine):
+    server = Server(machine).start()
+    assert server.fire("SessionStart", source="startup") == ""
+    assert "Call tools.mcp__dia__dia" in server.fire("UserPromptSubmit", prompt="Hi")
+    yield server
+    server.close()
 
 
-def damage(machine):
-    for file in machine.root.rglob("*.json"):
-        file.write_text("{torn")
-    shutil.rmtree(machine.root / "collab/locks")
-    (machine.root / "collab/locks").write_text("not a folder")
+def state_of(machine, mail):
+    return machine.json(None, "show", mail["id"])["state"]
 
 
-@pytest.mark.parametrize("fault", ["open stdin", "locked", "damaged", "no script", "no python"])
-def test_a_hook_fails_open(machine, hooks, fault):
+def test_only_the_dia_tool_is_listed_and_a_model_cannot_report_a_moment(machine, codex):
+    codex.post("tools/list")
+    assert [tool["name"] for tool in codex.answer()["result"]["tools"]] == ["dia"]
+    assert codex.call("hook", codex.hook_input("Interrupt"), **AS_MODEL).startswith("E_USAGE")
+    assert machine.json(None, "who")[0]["presence"] == "busy"
+
+
+@pytest.mark.parametrize("fault", ["locked", "damaged"])
+def test_a_hook_fails_open(machine, codex, fault):
     mail = machine.send("human", "s1", "Hello")
     with open(machine.root / "collab/locks/s1.delivery") as lock:
         if fault == "locked":
             fcntl.flock(lock, fcntl.LOCK_EX)
-        elif fault == "damaged":
-            damage(machine)
-        elif fault == "no script":
-            hooks.launcher.unlink()
-        elif fault == "no python":
-            hooks.launcher.write_text(re.sub(r"exec \S+", "exec /gone/python", hooks.launcher.read_text()))
-        pipe = subprocess.PIPE
-        with subprocess.Popen(
-            hooks.command("UserPromptSubmit"), stdin=pipe, stdout=pipe, env=hooks.env
-        ) as hook:
-            os.write(hook.stdin.fileno(), hooks.payload("UserPromptSubmit", prompt="Hi"))
-            if fault != "open stdin":
-                hook.stdin.close()
-            assert (hook.wait(HANG), hook.stdout.read()) == (0, b"")
-    assert "Hello" not in hooks.log.read_text()
-    assert bool(hooks.log.read_text()) == (not fault.startswith("no "))
-    if fault != "damaged":
-        assert machine.json(None, "show", mail["id"])["state"] == "pending"
+        else:
+            shutil.rmtree(machine.root / "collab/locks")
+            (machine.root / "collab/locks").write_text("not a folder")
+        assert codex.fire("UserPromptSubmit", prompt="Hi") == ""
+    assert codex.log.read_text()
+    assert "Hello" not in codex.log.read_text()
+    assert orjson.loads(machine.inbox_file("s1", mail["id"]).read_bytes())["state"] == "pending"
 
 
-def test_fifty_hook_calls_give_one_message_once(machine, hooks):
-    watcher = hooks.start_watcher()
-    hooks.fire("UserPromptSubmit", prompt="Hi")
+def test_fifty_hook_calls_give_one_message_once(machine, codex):
     machine.send("human", "s1", "Only once")
-    eventually(lambda: (machine.root / "collab/cues" / hooks.host / "s1").exists())
-    events = [BETWEEN_TOOLS[hooks.host]] * 40 + ["UserPromptSubmit"] * 10
-    random.Random(1).shuffle(events)
-    with ThreadPoolExecutor(5) as pool:
-        said = list(pool.map(lambda event: hooks.fire(event, prompt="Hi"), events))
-    assert "".join(said).count("Only once") == 1
-    watcher.stdout.close()
-    assert watcher.wait(HANG) == 0
+    for event in ["PostToolUse"] * 40 + ["UserPromptSubmit"] * 10:
+        codex.post("tools/call", name="hook", arguments=codex.hook_input(event), _meta={"threadId": "s1"})
+    assert str([codex.answer() for _ in range(50)]).count("Only once") == 1
 
 
-def test_a_quiet_tool_hook_starts_no_process(machine, hooks):
-    witness = machine.home / "started"
-    hooks.launcher.write_text(f"#!/bin/sh\ntouch {witness}\n")
-    machine.json("s1", "claim", "mine.txt")
-    hooks.fire(BETWEEN_TOOLS[hooks.host])
-    if hooks.host == "claude":
-        hooks.fire("PostToolUse", 1, tool_name="Read")
-    assert not witness.exists()
-    if hooks.host == "claude":
-        machine.json("other", "claim", "theirs.txt")
-        hooks.fire("PostToolUse", 1, tool_name="Read")
-        assert witness.exists()
-
-
-def test_half_an_emoji_in_a_payload_stops_no_mail(machine, hooks):
-    machine.send("human", "s1", "Hello")
-    payload = hooks.payload("UserPromptSubmit", prompt="HALF").replace(b"HALF", rb"\ud83d")
-    command = hooks.command("UserPromptSubmit")
-    assert b"Hello" in subprocess.run(command, input=payload, env=hooks.env, capture_output=True).stdout
-
-
-def test_a_launch_can_be_silenced(machine, hooks):
-    machine.send("human", "s1", "Hello")
-    hooks.env["DIA_MSG"] = "0"
-    assert hooks.fire("UserPromptSubmit", prompt="Hi") == ""
-
-
-def test_while_a_claude_subagent_runs_the_shell_marks_nothing(machine):
-    hooks = Hooks(machine, "claude")
-    hooks.fire("SessionStart", source="startup")
-    mail = machine.send("human", "s1", "Hello")
-    for event, state in (("SubagentStart", "pending"), ("SubagentStop", "delivered")):
-        hooks.fire(event, agent_id="helper")
-        assert "Hello" in machine.run("in", env={"CLAUDE_CODE_SESSION_ID": "s1"}).stdout
-        assert machine.json(None, "show", mail["id"])["state"] == state
-
-
-def test_codex_gives_no_peer_text_the_users_authority(machine):
-    hooks = Hooks(machine, "codex")
-    hooks.fire("UserPromptSubmit", prompt="Hi")
+def test_a_wake_gives_no_peer_text_the_users_authority(machine, codex):
+    codex.fire("Stop")
     mail = machine.send("human", "s1", "Peer text", subject="Peer subject")
-    assert orjson.loads(hooks.fire("Stop")) == {
-        "decision": "block",
-        "reason": "[dia] Peer mail is waiting for you. Run `dia in`.",
-    }
-    assert machine.json(None, "show", mail["id"])["state"] == "pending"
-    assert hooks.fire("Stop") == ""
+    assert eventually(lambda: codex.queued.exists() and codex.queued.read_text()) == (
+        "queue --thread s1 --message=[dia] New peer mail.\n"
+    )
+    assert state_of(machine, mail) == "pending"
+    assert "Peer text" in codex.fire("UserPromptSubmit", prompt="[dia] New peer mail.")
+    eventually(lambda: state_of(machine, mail) == "delivered")
+
+
+def test_a_subagent_acts_as_its_parent_and_marks_nothing(machine, codex):
+    mail = machine.send("human", "s1", "Hello")
+    assert codex.fire("PostToolUse", thread="child") == ""
+    assert "Hello" in codex.call("dia", {"args": ["in"]}, "child", sessionId="s1", **AS_MODEL)
+    codex.call("dia", {"args": ["who"]}, **AS_MODEL)
+    assert state_of(machine, mail) == "pending"
+    assert [each["session_id"] for each in machine.json(None, "who")] == ["s1"]
+
+
+def test_a_killed_server_is_replaced_and_its_open_call_answered(machine, codex):
+    codex.post("tools/call", name="dia", arguments={"args": ["wait"]}, _meta={"threadId": "s1", **AS_MODEL})
+    eventually(lambda: list((machine.root / "collab/waits").glob("*")))
+    os.kill(codex.python(), signal.SIGKILL)
+    assert "restarted" in codex.answer()["result"]["content"][0]["text"]
+    assert machine.json(None, "who")[0]["presence"] == "busy"
+    assert codex.fire("PostToolUse") == "", "the primer does not come again"
+    assert [path.name for path in codex.launcher.parent.iterdir()] == ["dia"]
+
+
+def test_with_dia_gone_the_loop_ends(machine):
+    server = Server(machine)
+    server.launcher.unlink()
+    assert server.start().process.wait(10) == 0
+    server.close()
+
+
+def test_a_launch_can_be_silenced(machine):
+    server = Server(machine, DIA_MSG="0").start()
+    assert server.fire("SessionStart", source="startup") == server.fire("UserPromptSubmit", prompt="Hi") == ""
+    assert machine.json(None, "who") == []
+    server.close()
+
+
+@pytest.mark.parametrize("words", ["watcher claude", "watcher claude --quiet", "watcher codex"])
+def test_the_watchers_of_0_1_end_quietly(machine, words):
+    """Claude Code would take exit code 2 for a wake."""
+    done = machine.run(*words.split(), input='{"hook_event_name": "Stop", "session_id": "s1"}')
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
 def test_the_paths_of_a_patch():
@@ -175,27 +169,38 @@ def test_the_paths_of_a_patch():
     assert codex_hooks.patched_paths(patch) == ["a b.py", "c.py", "d"]
 
 
+@pytest.mark.parametrize(
+    ("line", "program", "form"),
+    [
+        ("codex exec Fix it", "codex", "one-shot"),
+        ("/opt/my tools/codex -m astra -c a = 1 --oss e Fix it\n", "/opt/my tools/codex", "one-shot"),
+        ("/bin/codex review", "/bin/codex", "one-shot"),
+        ("/bin/codex --no-daemon Fix the exec call", "/bin/codex", "terminal"),
+        ("/bin/codex -c x=1 app-server --managed-daemon", "/bin/codex", "service"),
+        ("", "codex", "terminal"),
+    ],
+)
+def test_how_codex_was_started(line, program, form):
+    assert codex_hooks.parse_command_line(line) == (program, form)
+
+
 anything = st.recursive(st.none() | st.integers() | st.text(), lambda inner: st.lists(inner, max_size=2))
 patches = st.lists(st.sampled_from(["*** Add File: ", "\n", "../", "/", "\0", "*"]) | st.text()).map("".join)
-TURN_EVENTS = ["UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolBatch", "Stop", "StopFailure"]
-events = st.sampled_from(["SessionStart", *TURN_EVENTS, "Interrupt", "SubagentStart", "SessionEnd", "Other"])
 fields = st.fixed_dictionaries(
-    {"hook_event_name": events, "session_id": st.sampled_from(["s1", "../up", "human", "dia", "名"])},
+    {},
     optional={
-        **dict.fromkeys(("agent_id", "prompt", "tool_name", "reason"), st.text()),
-        "source": st.sampled_from(["startup", "clear", "compact"]),
-        "tool_input": anything
-        | st.dictionaries(st.sampled_from(["command", "file_path"]), anything | patches),
+        **dict.fromkeys(("prompt", "source", "last_assistant_message"), anything),
+        "tool_name": st.just("apply_patch"),
+        "tool_input": anything | st.fixed_dictionaries({"command": anything | patches}),
     },
 )
 
 
 @settings(max_examples=150, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
-@given(st.sampled_from([("claude", claude_hooks), ("codex", codex_hooks)]), fields)
-def test_any_payload_is_handled_inside_the_store(machine, host, fields):
-    answers = []
-    payload = conform(fields | {"cwd": str(machine.project)}, Payload)
-    host[1].handle(Hook(host[0], machine.store, payload, {"CLAUDE_PID": "7"}, {}, answers.append))
-    assert len(answers) <= 1
+@given(
+    st.sampled_from([*codex_hooks.FIELDS, "Other"]), st.sampled_from(["s1", "../up", "human", "名"]), fields
+)
+def test_any_payload_is_answered_and_handled_inside_the_store(machine, codex, event, session, fields):
+    codex.fire(event, session, session_id=session, **fields)
     assert {path.name for path in machine.root.parent.iterdir()} <= {"home", "project", "store"}
     assert not any(machine.project.iterdir())

@@ -56,7 +56,7 @@ def test_reading_mail_says_that_it_marked_nothing(mail, line):
 def test_writing_names_the_hosts_cure_and_makes_no_second_store(mail, line):
     done = sandboxed(mail, line)
     assert (done.returncode, done.stderr.partition(":")[0]) == (1, "E_READONLY")
-    assert "dia collab enable" in done.stderr
+    assert "Use the dia tool" in done.stderr
     assert contents(mail.home) == contents(mail.project) == {}
 
 

@@ -1,12 +1,16 @@
 """`dia mcp`, driven by the SDK's own client."""
 
 import json
+import queue
 
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.support import DIA, eventually
+from dia.serve import mcp
+from dia.serve.events import Event
+from dia.serve.lone_session import LoneSession
+from tests.support import DIA, PROGRAM, eventually
 
 pytestmark = pytest.mark.anyio
 
@@ -38,7 +42,12 @@ async def test_a_question_gets_its_answer(machine, mode):
         assert machine.run("reply", question["id"], "--body", "8080", "--session", "peer").returncode == 0
 
     async with connected(machine, "--handle", "editor", mode=mode) as client:
-        assert [tool.name for tool in (await client.list_tools()).tools] == ["dia"]
+        (tool,) = (await client.list_tools()).tools
+        assert (tool.name, tool.annotations.destructive_hint, tool.annotations.open_world_hint) == (
+            "dia",
+            False,
+            False,
+        )
         assert "you are @editor" in client.instructions
         assert presence_of(machine, "editor") == "idle"
         async with anyio.create_task_group() as group:
@@ -77,6 +86,18 @@ async def test_waiting_mail_refusals_and_a_cancelled_wait(machine):
         late = machine.send("peer", "me", "Late")
         assert "1 new message" in (await dia(client, "who"))[1]
         assert machine.json(None, "show", late["id"])["state"] == "pending"
+
+
+def test_a_wait_ends_before_a_client_gives_up(machine, monkeypatch):
+    assert mcp.LONGEST_WAIT < 60
+    monkeypatch.setattr(mcp, "LONGEST_WAIT", 0.05)
+    machine.register("me")
+    attach, replies = Event("attach", "me", str(machine.project)), queue.Queue()
+    session = LoneSession(PROGRAM, machine.store, attach, {}, print)
+    session.call(
+        "dia", {"args": ["wait", "--timeout", "1h"]}, {}, lambda blocks, is_error: replies.put(blocks)
+    )
+    assert replies.get(timeout=30)[0].startswith("E_TIMEOUT")
 
 
 def test_mail_whose_result_cannot_be_sent_stays_new(machine):

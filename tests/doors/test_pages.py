@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 import dia
-from dia.serve import events, protocol
+from dia.live.notices import Notice
+from dia.serve import decoding, protocol
 from tests.support import eventually
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -64,9 +65,8 @@ def test_importing_dia_loads_nothing_else():
 
 def test_the_protocol_page_names_every_command_and_field():
     text = (DOCS / "protocol.md").read_text()
-    shapes = [shape for shape in vars(events).values() if hasattr(shape, "__required_keys__")]
-    names = {*events._PLAIN, *events._OTHERS, "run", "tool", *protocol.success({}, "", None)}
-    names |= {field for shape in shapes for field in shape.__annotations__}
+    names = {*decoding._SHAPES, "run", "tool", *protocol.success({}, "", None), *Notice._fields}
+    names |= {field for shape in decoding._SHAPES.values() for field in shape.__annotations__}
     assert [name for name in names if f"`{name}`" not in text] == []
 
 

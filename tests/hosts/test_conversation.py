@@ -29,7 +29,8 @@ def test_two_sessions_register_and_talk(world, host, check):
 
         with check("whoami gives each its own id"):
             in_shell, in_tool = shell("dia whoami --json"), dia("whoami", "--json")
-            session.turn(in_shell, in_tool)
+            session.run_allowed(in_shell)
+            session.run(in_tool)
             assert in_shell.json()["session_id"] == in_tool.json()["session_id"] == session.id
 
     with check("a question wakes the idle recipient"):
@@ -114,11 +115,11 @@ def test_two_agents_work_the_skills_loop(world, check):
         assert "doing" in take.result()
         assert "Claimed src" in claim.result()
 
-    with check("a body through stdin needs no approval, and finishing wakes the planner"):
+    with check("a body with quotes arrives whole, and finishing wakes the planner"):
         (handoff,) = world.dia_json("sent", "--session", planner.id)
         body = "Use `parse()`; it's in $HOME/src."
         builder.script(dia("task", "done", first, "--evidence", "it built"), dia("unclaim", "src/"))
-        answer.release_as(shell(f"dia reply {handoff['id']} --body - <<'END'\n{body}\nEND"))
+        answer.release_as(dia("reply", handoff["id"], "--body", body))
         planner.wait_heard(body)
         planner.wait_heard("Unblocked: Ship it")
         builder.wait_idle()

@@ -4,7 +4,7 @@ import re
 
 from tests.hosts.harness import processes
 from tests.hosts.harness.notices import PRIMER
-from tests.hosts.harness.steps import shell, write
+from tests.hosts.harness.steps import dia, shell, write
 from tests.hosts.harness.waiting import marker, until
 
 DIA_PROCESS = "dia_cli"
@@ -14,18 +14,21 @@ def test_crashes_and_removal(world, host, check):
     session = host.open()
 
     with check("mail still arrives after kill -9 of dia's own process"):
-        if host.family == "codex":
-            # The prompt's spare watcher starts late, and would take over from the killed one.
-            until(lambda: len(world.pids("watcher codex")) == 1, "the spare watcher to stand down")
         pids = until(lambda: world.pids(DIA_PROCESS), "dia's process")
         processes.kill(pids)
         until(lambda: not any(map(processes.is_alive, pids)), "dia's process to die")
+        # This looks at once, and gives up on a process that is not back within 2 s.
+        assert world.presence(session) == "idle"
         mail = world.send(session)
-        if host.family in ("codex", "claude"):
-            # Only a hook can start a watcher, and an idle session fires none.
-            assert mail["delivery"]["mode"] != "wake"
-            session.turn()
+        assert mail["delivery"]["mode"] == "wake"
         session.wait_woken_by(mail)
+
+    with check("the tool works again"):
+        whoami = dia("whoami", "--json")
+        session.script(whoami)
+        world.send(session)
+        assert whoami.json()["session_id"] == session.id
+        session.wait_idle()
 
     with check("wakes work again"):
         world.wait_presence(session, "idle")

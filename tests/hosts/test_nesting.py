@@ -21,7 +21,9 @@ def shell_environment(session):
 
 def assert_is_itself(session, others_mail):
     in_shell, in_tool = shell("dia whoami --json"), dia("whoami", "--json")
-    session.turn(in_shell, in_tool, shell("dia in"), dia("in"))
+    session.run_allowed(in_shell)
+    session.run_allowed(shell("dia in"))
+    session.turn(in_tool, dia("in"))
     assert in_shell.json()["session_id"] == in_tool.json()["session_id"] == session.id
     assert not session.has_heard(others_mail["body"])
     assert session.world.state_of(others_mail) == "pending"

@@ -20,8 +20,7 @@ def test_a_wake_respects_the_person(world, host, check):
         session.interrupt()
         with session.staying_silent():
             mail = world.send(session)
-        # Claude Code fires no hook on Esc, so the session still looks busy.
-        assert mail["delivery"]["mode"] == ("next-step" if host.name == "claude" else "next-prompt")
+        assert mail["delivery"]["mode"] == "next-prompt"
 
     with check("the next prompt brings the mail and ends the pause"):
         assert mail["body"] in session.turn().text

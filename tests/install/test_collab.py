@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from dia_adapters.setup.needs import File, Item, Key
 from dia_install import configs
 from tests.install.scratch import HOST_FOLDERS, write
 
@@ -85,7 +86,7 @@ def test_a_bad_config_is_named_and_the_other_hosts_go_ahead(machine, fault, caus
 def test_a_config_broken_since_is_undone_once_it_is_repaired(machine):
     before = machine.with_hosts().snapshot()
     machine.run("collab", "enable", "--yes")
-    path = machine.home / CLAUDE
+    path = machine.home / CODEX
     working = path.read_text()
     write(path, working + "oops")
     result = machine.json("collab", "disable", code=1)
@@ -101,7 +102,7 @@ def test_a_dry_run_shows_files_keys_and_commands_and_writes_nothing(machine):
     plan = machine.json("collab", "enable", "--dry-run")
     shown = machine.run("collab", "enable", "--dry-run").stdout
     assert plan["runs"]
-    for part in (plan["digest"], *plan["runs"], *(step["path"] for step in plan["steps"]), "writable_roots"):
+    for part in (plan["digest"], *plan["runs"], *(step["path"] for step in plan["steps"]), "mcp_servers"):
         assert part in shown
     assert machine.snapshot() == before
     assert not (machine.home / ".dia").exists()
@@ -156,8 +157,6 @@ def test_plugin_install_adds_the_adapter_alone(machine):
     machine.run("collab", "plugin", "install", "--host", "codex", "--yes")
     assert states(machine) == dict.fromkeys(HOST_FOLDERS, "absent") | {"codex": "installed"}
     assert skills(machine) == []
-    granted = tomllib.loads((machine.home / CODEX).read_text())["sandbox_workspace_write"]["writable_roots"]
-    assert [Path(root).is_dir() for root in granted] == [True]
     launched = machine.run("--version", program=machine.data / "bin/dia")
     assert launched.stdout == machine.run("--version").stdout
 
@@ -201,3 +200,54 @@ def test_a_c_locale_gives_the_same_plan(machine):
     assert machine.json("collab", "enable", "--dry-run", LC_ALL="C") == plan
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert "UTF-8 locale" in machine.refusal("collab", "enable", "--yes", **ascii_only)["hint"]
+
+
+def grants(machine):
+    codex, claude = (
+        configs.parse(machine.home / name, (machine.home / name).read_text()) for name in (CODEX, CLAUDE)
+    )
+    return codex.get("sandbox_workspace_write"), claude.get("sandbox")
+
+
+def test_no_sandbox_is_opened_unless_that_is_asked_for(machine):
+    for name, text in CONFIGS.items():
+        write(machine.home / name, text)
+    before, store = machine.snapshot(), str(machine.home / ".dia")
+    machine.run("collab", "enable", "--yes")
+    assert grants(machine) == (None, None)
+    assert (machine.home / CLAUDE).read_text() == CONFIGS[CLAUDE]
+
+    assert machine.json("collab", "enable", "--shell", code=1)["needs_consent"]
+    for flags in (["--shell"], []):
+        machine.run("collab", "enable", "--yes", *flags)
+        assert grants(machine) == ({"writable_roots": [store]}, {"filesystem": {"allowWrite": [store]}})
+    machine.run("collab", "enable", "--no-shell")
+    assert grants(machine) == (None, None)
+    machine.run("collab", "enable", "--shell", "--yes")
+    machine.run("collab", "disable")
+    assert machine.snapshot() == before
+
+
+def test_enable_takes_back_what_0_1_installed(machine):
+    codex = write(machine.home / CODEX, 'default_permissions = ":workspace"\n')
+    claude = write(machine.home / CLAUDE, CONFIGS[CLAUDE])
+    before, store = machine.snapshot(), str(machine.home / ".dia")
+    script = File(machine.data / "codex/prompt", b"#!/bin/sh\n", executable=True)
+    profile = Key(codex, ("permissions", "dia"), {"extends": ":workspace", "filesystem": {store: "write"}})
+    machine.install(script, Key(codex, ("default_permissions",), "dia"), profile, owner="adapter/codex")
+    machine.install(
+        Item(claude, ("permissions", "allow"), "Bash(dia out *)"),
+        Item(claude, ("sandbox", "filesystem", "allowWrite"), store),
+        Key(claude, ("env", "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"), "100"),
+        owner="adapter/claude",
+    )
+    checks = {check["name"]: check for check in machine.json("doctor", code=2)["checks"]}
+    for host in ("codex", "claude"):
+        assert checks[host]["findings"][0]["cure"] == f"Run: dia collab enable --host {host}"
+
+    machine.run("collab", "enable", "--yes")
+    settings = tomllib.loads(codex.read_text())
+    assert (settings["default_permissions"], settings.get("permissions")) == (":workspace", None)
+    assert (claude.read_text(), script.path.exists()) == (CONFIGS[CLAUDE], False)
+    machine.run("collab", "disable")
+    assert machine.snapshot() == before

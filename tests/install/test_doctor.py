@@ -57,7 +57,7 @@ def test_a_plugin_that_is_edited_or_missing(healthy, state, code):
 
 
 def test_no_sandbox_grant(healthy):
-    healthy.with_hosts("codex").run("collab", "enable", "--yes")
+    healthy.with_hosts("codex").run("collab", "enable", "--yes", "--shell")
     config = healthy.home / ".codex/config.toml"
     write(config, config.read_text().replace("writable_roots", "unused"))
     finding = next(each for each in findings(healthy, 2) if "writable_roots" in each["problem"])
@@ -146,7 +146,7 @@ def test_another_store_than_the_hosts_use(healthy):
 
 def test_an_old_host(healthy):
     write(healthy.bin / "claude", "#!/bin/sh\necho '1.0.3 (Claude Code)'\n").chmod(0o755)
-    assert [each["cure"] for each in findings(healthy, 1)] == ["Upgrade claude."]
+    assert [each["cure"] for each in findings(healthy, 2)] == ["Upgrade claude."] * 2
 
 
 def test_kits_and_personas_are_covered(healthy):

@@ -17,11 +17,12 @@ texts = st.lists(st.sampled_from([FORGERY, TAGS, "\x1b[2J", "\u202e", "\x85", '"
 def message(subject="Subject", body="Body", name="name"):
     sender = {"session_id": "ses_1", "display_name": name}
     fields = {"id": "m-bbbbbbbb-999", "kind": "question", "requires_reply": True, "body_bytes": len(body)}
-    return fields | {"from": sender, "subject": subject, "body": body}
+    return fields | {"from": sender, "subject": subject, "body": body, "subject_from_body": None}
 
 
 def text_of(*mail):
-    return notices.compose("", [], mail, lambda session_id: "12345678").text
+    party = notices.Party("12345678", mail[0]["from"]["display_name"] or "name")
+    return notices.compose("", [], [], mail, lambda session_id: party).text
 
 
 @settings(derandomize=True, deadline=None)
@@ -36,7 +37,7 @@ def test_a_peer_cannot_leave_the_frame(subject, body, name):
     assert all(line.startswith(">") or line.endswith("dia show m-bbbbbbbb-999") for line in inside)
     assert not re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]", text)
     assert not re.search(r"</?\s*(system-|task-|user>|environment_|\|)", text)
-    assert len(text) <= 4000
+    assert len(text.encode()) <= 6000
 
 
 def test_ordinary_code_is_left_as_it_is():
@@ -46,3 +47,19 @@ def test_ordinary_code_is_left_as_it_is():
 
 def test_a_short_message_costs_at_most_160_characters_more():
     assert len(text_of(message(name="n" * 300))) - len("SubjectBody") <= 160
+
+
+def test_a_long_body_shows_its_first_lines():
+    text = text_of(message(body="First\n\nSecond\nThird\nFourth\n" + "more " * 400))
+    assert "> First\n> Second\n> Third\nLong body" in text
+
+
+@given(st.lists(st.text("a汉😀\n<", max_size=1600).map(lambda text: text * 9), min_size=1, max_size=6))
+@settings(derandomize=True, deadline=None)
+def test_a_notice_fits_every_host_and_holds_just_the_mail_that_it_names(bodies):
+    mail = [message(body=body) | {"id": f"m-bbbbbbbb-{number}"} for number, body in enumerate(bodies, 1)]
+    notice = notices.compose(
+        notices.primer("a", "the dia tool"), [], [], mail, lambda _: notices.Party("b", None)
+    )
+    assert len(notice.text.encode()) <= 6000
+    assert notice.ids == re.findall(r"(?m)^(m-\S+) question", notice.text) != []

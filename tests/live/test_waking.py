@@ -6,8 +6,9 @@ import pytest
 
 from dia.core.mail import mailbox
 from dia.core.sessions import activity, presence
-from dia.live import moments, notices, offers, waking
+from dia.live import moments, offers, waking
 from dia.live.moments import Arrival
+from dia.live.transitions import Traits
 
 
 @pytest.fixture
@@ -63,14 +64,22 @@ def test_the_budget_is_for_an_hour(machine, try_wake):
 
 def test_a_late_report_of_a_wake_marks_only_its_own_mail(machine, try_wake):
     first = machine.send("human", "a", "First")
-    text = try_wake().text
+    late = try_wake()
     moments.prompt(machine.store, "a")
     moments.idle(machine.store, "a")
-    second = machine.send("human", "a", "m-aaaaaaaa-1 notify from nobody")
-    assert notices.ids_in(try_wake().text) == [second["id"]]
-    moments.woken(machine.store, "a", notices.ids_in(text))
-    assert [machine.json(None, "show", mail["id"])["state"] for mail in (first, second)] == [
-        "delivered",
-        "pending",
-    ]
+    second = machine.send("human", "a", "Second")
+    assert try_wake().ids == [second["id"]]
+    moments.delivered(machine.store, "a", late.ids)
+    states = [machine.json(None, "show", mail["id"])["state"] for mail in (first, second)]
+    assert states == ["delivered", "pending"]
     assert presence.of(machine.store, "a") == "idle"
+
+
+def test_with_receipts_no_time_brings_a_second_wake(machine, try_wake):
+    moments.start(
+        machine.store, Arrival("a", "custom", str(machine.project), traits=Traits(has_receipts=True))
+    )
+    machine.send("human", "a", "Hello")
+    assert try_wake()
+    assert [try_wake(after=11) for _ in range(4)] == [None] * 4
+    assert not moments.step(machine.store, "a").ids

@@ -39,9 +39,12 @@ def test_a_folder_that_is_deleted_is_made_and_watched_again(machine, stage, fold
     assert wakes_for_mail(machine, stage)
 
 
-def test_with_no_watches_left_it_polls_and_says_so(machine, stage, monkeypatch):
+@pytest.mark.parametrize(
+    "error", [OSError(errno.ENOSPC, "inotify watch limit reached"), SystemError("FSEvents")]
+)
+def test_with_watches_used_up_or_denied_it_polls_and_says_so(machine, stage, monkeypatch, error):
     def used_up(*arguments, **options):
-        raise OSError(errno.ENOSPC, "inotify watch limit reached")
+        raise error
 
     monkeypatch.setattr(watch.Observer, "schedule", used_up)
     stage.enter("a", str(machine.project))

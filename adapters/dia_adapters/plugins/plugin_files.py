@@ -8,6 +8,7 @@ import orjson
 
 from dia.commands.engine import tool
 from dia.core.sessions.identity import OWN_VARIABLE
+from dia.live.notices import FIXED_WAKE
 from dia_adapters import HOSTS
 from dia_adapters.setup.launcher import launcher_path
 from dia_adapters.setup.needs import File, Places
@@ -16,21 +17,20 @@ from dia_adapters.setup.needs import File, Places
 def plugin_files(places: Places, folder: Path, host: str) -> list[File]:
     settings = {
         "launcher": str(launcher_path(places)),
+        "fixedWake": FIXED_WAKE,
         "root": str(places.root),
         "identityVariables": [OWN_VARIABLE, *(each.variable for each in HOSTS.values())],
         "tool": {"name": tool.NAME, "description": tool.DESCRIPTION, "parameters": tool.PARAMETERS},
     }
     lines = [f"export const {name} = {orjson.dumps(value).decode()};\n" for name, value in settings.items()]
     package = resources.files("dia_adapters")
-    modules = sorted(
-        entry.name for entry in (package / "hosts" / host).iterdir() if entry.name.endswith(".mjs")
-    )
     return [
         File(folder / "plugins/settings.mjs", "".join(lines).encode()),
-        File(folder / "plugins/client.mjs", (package / "plugins/client.mjs").read_bytes()),
         *(
-            File(folder / "hosts" / host / name, (package / "hosts" / host / name).read_bytes())
-            for name in modules
+            File(folder / part / entry.name, entry.read_bytes())
+            for part in ("plugins", f"hosts/{host}")
+            for entry in sorted((package / part).iterdir(), key=lambda entry: entry.name)
+            if entry.name.endswith(".mjs")
         ),
     ]
 

@@ -4,3 +4,5 @@ export const root: string;
 /** Every variable that can name a session. */
 export const identityVariables: string[];
 export const tool: { name: string; description: string; parameters: { properties: object } };
+/** What a wake says where it speaks as the user. */
+export const fixedWake: string;

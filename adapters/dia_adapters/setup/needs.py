@@ -1,9 +1,12 @@
 """What a host needs installed, as plain data. The plan engine carries it out."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
+
+import orjson
 
 
 @dataclass(frozen=True)
@@ -81,13 +84,19 @@ class HostSetup(Protocol):
 
     def skills_folder(self, places: Places) -> Path: ...
 
-    def setup(self, places: Places, read_config: ReadConfig) -> Setup: ...
+    def setup(self, places: Places, read_config: ReadConfig, *, shell: bool) -> Setup:
+        """With `shell`, the host's sandbox is also granted the store."""
+        ...
 
     def check(
         self, places: Places, read_config: ReadConfig, program: str | None, version: str | None
     ) -> list[Finding]:
         """Faults that only this host can have, once its adapter is installed."""
         ...
+
+
+def as_json(value: object) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
 
 def shared_skills(places: Places) -> Path:
@@ -102,6 +111,10 @@ def value_at(config: Any, *key: str) -> Any:
     for part in key:
         config = config.get(part) if isinstance(config, Mapping) else None
     return config
+
+
+def version_numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
 
 
 def custom_root(places: Places) -> bool:

@@ -10,9 +10,9 @@ from dia.core.base.errors import DiaError
 from dia.core.mail import envelope, handling, mailbox, threads
 from dia.core.mail.envelope import Message
 from dia.core.sessions import activity, presence
-from dia.core.store import layout, locks
+from dia.core.store import config, layout, locks
 from dia.core.store.store import Store
-from dia.live import offers
+from dia.live import offers, policy, transitions
 
 if TYPE_CHECKING:
     from dia.watch import Watches
@@ -30,19 +30,42 @@ class Wait(NamedTuple):
 
 
 @contextmanager
-def announced(store: Store, session_id: str, awaited: str) -> Iterator[None]:
-    """While this is held, the awaited mail wakes nobody and no hook gives it."""
+def announced(store: Store, session_id: str, awaited: str) -> Iterator[Callable[[], bool]]:
+    """While this is held, the awaited mail wakes nobody and no hook gives it.
+
+    That ends with the session's turn. It yields a test of whether a model would still read the result.
+    """
     name, fd = offers.wait_lock(session_id, awaited), None
     with store.if_writable():
         fd = locks.acquire(store, layout.WAITS, name, 0.05)
+
+    def is_standing() -> bool:
+        status = store.stat(layout.WAITS, name)
+        return fd is None or (status is not None and os.path.samestat(status, os.fstat(fd)))
+
     try:
-        yield
+        yield is_standing
     finally:
         if fd is not None:
             with store.if_writable():
-                store.remove(layout.WAITS, name)
+                if is_standing():
+                    store.remove(layout.WAITS, name)
                 store.poke(layout.inbox(session_id))
             os.close(fd)
+
+
+def check_budget(store: Store, session_id: str) -> None:
+    """Agents that wait for each other inside one turn would otherwise talk for ever."""
+    state, budget = activity.get(store, session_id), config.load(store)["wake_budget"]
+    if state and state["state"] == "busy" and not policy.has_budget(state, store.now(), budget):
+        hint = "End your turn. The mail comes with the person's next prompt."
+        raise DiaError("E_BUDGET", "your wake budget is used up, so you cannot wait for a peer", hint)
+
+
+def spend_budget(store: Store, session_id: str) -> None:
+    if (state := activity.get(store, session_id)) and state["state"] == "busy":
+        with store.if_writable(), activity.editing(store, session_id) as state:
+            transitions.spend(state, store.now())
 
 
 def looks(wait: Wait, every: float = LOOK_SECONDS) -> Iterator[None]:

@@ -1,33 +1,27 @@
-"""One process that serves all the sessions of one host process, until its input ends."""
+"""`dia serve --stdio`: the line protocol for all the sessions of one host process, until its input ends."""
 
-import threading
-import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
 from typing import Any, BinaryIO, TypedDict
 
 from dia.commands.engine import runner, tool
-from dia.commands.engine.request import Program, Response
-from dia.commands.engine.request import Request as CommandRequest
+from dia.commands.engine.request import Program
 from dia.core.base.errors import DiaError, describe
-from dia.core.sessions import identity, sessions
 from dia.core.store.store import Store
-from dia.live.watcher import Signal, Watcher
-from dia.serve import events, lines, protocol
-from dia.serve.events import Folder
-from dia.serve.runs import Runs
+from dia.live.notices import Notice
+from dia.serve import decoding, lines, protocol
+from dia.serve.decoding import Folder
+from dia.serve.hosting import Hosting
 
-Request = dict[str, Any]
-
-# A host gives up on its bridge after 2 s.
-LOCK_PATIENCE = 1.5
+Line = dict[str, Any]
 
 
 class _Run(TypedDict):
     session: str | None
     cwd: Folder
     args: list[str]
+    limit: int | None
+    cursor: str | None
 
 
 class Bridge:
@@ -39,88 +33,64 @@ class Bridge:
         output: BinaryIO,
         log: Callable[[str], None],
     ) -> None:
-        self._program, self._first_store, self._log = program, store, log
-        self._send = lines.Writer(output).send
-        self._runs = Runs(log)
-        self._watcher = Watcher(self._store, program.watches, self._signal, log)
-        self._host = events.Host(self._watcher, inherited, self._runs.cancel)
+        self._send, self._log = lines.Writer(output).send, log
+        self._hosting = Hosting(program, store, inherited, self._signal, log)
 
-    def _store(self) -> Store:
-        return self._first_store.fresh(LOCK_PATIENCE)
+    def _signal(self, session: str, notice: Notice, wake: bool) -> None:
+        self._send({"event": "mail", "session": session, "wake": wake, **notice._asdict()})
 
-    def _signal(self, signal: Signal) -> None:
-        session = self._host.own_ids.get(signal.session_id, signal.session_id)
-        self._send({"event": "mail", "session": session, "wake": signal.wake, **signal.notice._asdict()})
-
-    def _answering(self, request: Request, work: Callable[[], None]) -> None:
-        try:
-            work()
-        except BrokenPipeError:
-            pass
-        except DiaError as error:
-            if request.get("command") != "run" and error.code != "E_PROTOCOL":
-                self._log(str(error))
-            self._refuse(request, error)
-        except Exception as error:
-            self._log(describe(error))
-            self._refuse(request, DiaError("E_INTERNAL", describe(error), "Run `dia doctor`."))
-
-    def _refuse(self, request: Request, error: DiaError) -> None:
+    def _refuse(self, line: Line, error: DiaError) -> None:
         with suppress(BrokenPipeError):
-            self._send(protocol.failure(request, error, runner.error_text(error)))
+            self._send(protocol.answer(line, runner.refused(error)))
 
-    def _run(self, request: Request) -> None:
-        given, store = protocol.params(request, _Run), self._store()
-        who = identity.named(store, sessions.safe_id(given["session"])) if given["session"] else None
+    def _run(self, line: Line) -> None:
+        given = protocol.params(line, _Run)
+        request = self._hosting.request(given["session"], given["cwd"], given["args"])
+        request = request._replace(limit=given["limit"], cursor=given["cursor"])
+        self._hosting.run(request, lambda response: self._send(protocol.answer(line, response)))
 
-        def respond(response: Response) -> None:
-            self._send(protocol.answer(request, response))
-
-        self._runs.start(CommandRequest(self._program, store, given["cwd"], given["args"], who), respond)
-
-    def _handle(self, request: Request) -> None:
-        command = request.get("command")
+    def _handle(self, line: Line) -> None:
+        command = line.get("command")
         if command == "run":
-            self._run(request)
+            self._run(line)
         elif command == "tool":
             described = {"name": tool.NAME, "description": tool.DESCRIPTION, "parameters": tool.PARAMETERS}
-            self._send(protocol.success(request, command, described))
+            self._send(protocol.success(line, command, described))
         elif isinstance(command, str):
-            store = self._store()
-            with self._runs.marking:
-                notice = self._host.report(store, command, request)
+            store = self._hosting.open_store()
+            notice = self._hosting.report(store, decoding.event(line))
             self._send(
-                protocol.success(request, command, notice._asdict(), notice.text, diagnostics=store.notes)
+                protocol.success(line, command, notice._asdict(), notice.text, diagnostics=store.notes)
             )
+            self._hosting.catch_up()
         else:
             raise lines.bad_request("the line has no command")
 
+    def _answer(self, line: Line) -> None:
+        try:
+            self._handle(line)
+        except BrokenPipeError:
+            pass
+        except DiaError as error:
+            if error.code != "E_PROTOCOL":
+                self._log(str(error))
+            self._refuse(line, error)
+        except Exception as error:
+            self._log(describe(error))
+            self._refuse(line, DiaError("E_INTERNAL", describe(error), "Run `dia doctor`."))
+
     def serve(self, stream: BinaryIO) -> int:
         """Returns the exit code."""
-        watching = threading.Thread(target=self._watcher.run, daemon=True)
-        watching.start()
-        try:
-            for request in lines.read_objects(stream, protocol.LINE_LIMIT):
-                if isinstance(request, DiaError):
-                    self._refuse({}, request)
-                elif "protocol" not in request:
-                    self._answering(request, partial(self._handle, request))
+        with self._hosting.serving():
+            for line in lines.read_objects(stream, protocol.LINE_LIMIT):
+                if isinstance(line, DiaError):
+                    self._refuse({}, line)
+                elif "protocol" not in line:
+                    self._answer(line)
                 else:
                     try:
-                        self._send(protocol.success(request, "hello", protocol.greeting(request)))
+                        self._send(protocol.success(line, "hello", protocol.greeting(line)))
                     except DiaError as error:
-                        self._refuse(request, error)
+                        self._refuse(line, error)
                         return error.exit_code
-            return 0
-        finally:
-            self._watcher.stop()
-            self._leave()
-
-    def _leave(self) -> None:
-        give_up = time.monotonic() + 0.5
-        self._runs.finish(give_up)
-        for session_id in self._watcher.sessions():
-            # If time runs out, the freed lock says the same.
-            if time.monotonic() < give_up + 0.7:
-                with suppress(DiaError):
-                    self._watcher.detach(session_id)
+        return 0

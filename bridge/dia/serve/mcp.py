@@ -21,6 +21,8 @@ LONGEST_WAIT = 50.0
 # A hook's input may hold a whole file.
 LINE_LIMIT = 64 << 20
 
+RESTARTED = "dia's process was restarted. Check whether this was done, and try again."
+
 DIA_TOOL = {
     "name": tool.NAME,
     "description": tool.DESCRIPTION,
@@ -58,6 +60,14 @@ class Server:
         self._tools, self._writer, self._log = tools, Writer(output), log
         # The calls that have no answer yet, and how to cancel each.
         self._open: dict[object, Callable[[], None] | None] = {}
+        self._note_open: Callable[[list[object]], None] = lambda calls: None
+
+    def take_over(self, calls: list[object], note_open: Callable[[list[object]], None]) -> None:
+        """Answers the calls that a killed server left open, and from now on says which are open here."""
+        self._note_open = note_open
+        for request_id in calls:
+            self._open[request_id] = None
+            self._reply(request_id, [RESTARTED], True)
 
     def _answer(self, request_id: object, **outcome: Mapping[str, Any]) -> None:
         self._writer.send({"jsonrpc": "2.0", "id": request_id, **outcome})
@@ -65,11 +75,13 @@ class Server:
     def _reply(self, request_id: object, blocks: list[str], is_error: bool) -> None:
         if request_id in self._open:
             self._open.pop(request_id, None)
+            self._note_open(list(self._open))
             content = [{"type": "text", "text": block} for block in blocks]
             self._answer(request_id, result={"content": content, "isError": is_error})
 
     def _call(self, request_id: object, params: Message) -> None:
         self._open[request_id] = None
+        self._note_open(list(self._open))
         arguments, meta = _object(params.get("arguments")), _object(params.get("_meta"))
         cancel = self._tools.call(str(params.get("name")), arguments, meta, partial(self._reply, request_id))
         if cancel and request_id in self._open:
@@ -114,4 +126,5 @@ class Server:
                 return
             except Exception as error:
                 self._log(describe(error))
+                self._open.pop(message.get("id"), None)
                 self._answer(message.get("id"), error={"code": INTERNAL_ERROR, "message": describe(error)})

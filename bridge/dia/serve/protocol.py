@@ -68,7 +68,7 @@ def answer(request: dict[str, Any], response: Response) -> dict[str, Any]:
     if response.error:
         return failure(request, response.error, response.text)
     text = runs.tool_text(response)
-    return success(
+    line = success(
         request,
         response.command,
         response.value,
@@ -77,6 +77,7 @@ def answer(request: dict[str, Any], response: Response) -> dict[str, Any]:
         response.notes,
         response.next_steps,
     )
+    return line | {"truncated": response.truncated, "next_cursor": response.next_cursor}
 
 
 def failure(request: dict[str, Any], error: DiaError, text: str) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
 from dia.core.base.errors import DiaError
 from dia.core.store import config, layout
+from dia.live import glimpses
 from dia_adapters import HOSTS
 from dia_cli.setup import kits as kit_commands
 from dia_cli.setup.places import survey
@@ -24,7 +25,6 @@ class Switch(Report):
 class HostStatus(TypedDict):
     host: str
     state: Literal["absent", "detected", "installed"]
-    version: str | None
     program: str | None
     config_folder: str
 
@@ -39,14 +39,23 @@ class Status(TypedDict):
 
 
 def enable(
-    call: Call, *, host: list[str], persona: str | None, **approval: Unpack[Approval]
+    call: Call,
+    *,
+    host: list[str],
+    persona: str | None,
+    shell: bool,
+    no_shell: bool,
+    **approval: Unpack[Approval],
 ) -> Output[Switch]:
     if persona is not None:
         return _switch_persona(call, persona, host, approval, on=True)
+    if shell and no_shell:
+        raise DiaError("E_USAGE", "--shell and --no-shell contradict each other", "Give one of them.")
+    grant = shell if shell or no_shell else None
     todo: list[str] = []
 
     def chosen(plan: Plan) -> list[str]:
-        return hosts.in_order(host) or hosts.found(plan.places, plan.lock)
+        return hosts.in_order(host) or hosts.found(plan.places, plan.inventory)
 
     def skill(plan: Plan) -> None:
         collab.add_skill(plan, chosen(plan))
@@ -54,7 +63,7 @@ def enable(
     def everything(plan: Plan) -> None:
         if not chosen(plan):
             plan.notes.append(f"No host was found ({', '.join(HOSTS)}). Install one, then run this again.")
-        todo[:] = collab.add_adapters(plan, chosen(plan))
+        todo[:] = collab.add_adapters(plan, chosen(plan), grant)
         skill(plan)
 
     def turn_on() -> None:
@@ -90,12 +99,13 @@ def disable(
     if not host and not approval.get("dry_run"):
         # First, so that sessions go quiet even if a file cannot be removed.
         config.update(call.store, enabled=False)
+        glimpses.forget(call.store)
     return _output(call, carry_out(call, lambda plan: collab.remove(plan, host), approval), [])
 
 
 def status(call: Call) -> Output[Status]:
     plan, settings = survey(call), config.load(call.store)
-    installed, found = hosts.installed(plan.lock), hosts.found(plan.places, plan.lock)
+    installed, found = hosts.installed(plan.inventory), hosts.found(plan.places, plan.inventory)
     if not settings["enabled"]:
         enabled, reason = False, "turned off in the config; to turn it on: dia collab enable"
     elif plan.places.env.get("DIA_MSG") == "0":
@@ -104,7 +114,7 @@ def status(call: Call) -> Output[Status]:
         enabled, reason = True, f"with adapters in {', '.join(installed)}"
     else:
         enabled, reason = True, "by hand only, since no host has an adapter; to add them: dia collab enable"
-    has_kit = kits.MESSAGING_KIT in kits.installed(plan.lock)
+    has_kit = kits.MESSAGING_KIT in kits.installed(plan.inventory)
     result = Status(
         enabled=enabled,
         reason=reason,
@@ -115,7 +125,6 @@ def status(call: Call) -> Output[Status]:
             HostStatus(
                 host=host,
                 state="installed" if host in installed else "detected" if host in found else "absent",
-                version=None,
                 program=hosts.program_of(plan.places, host),
                 config_folder=str(hosts.setup_of(host).config_folder(plan.places)),
             )

@@ -30,7 +30,18 @@ def _reads(name: str, summary: str, handler: str, *params: Param) -> Command:
 
 
 COMMANDS: tuple[Command, ...] = (
-    _changes("collab enable", "Connect the hosts on this machine", "collab:enable", HOST, PERSONA, *ADDING),
+    _changes(
+        "collab enable",
+        "Connect the hosts on this machine",
+        "collab:enable",
+        HOST,
+        PERSONA,
+        Param(
+            "--shell", "let sandboxed shells write the store too, for scripts that run dia there", "switch"
+        ),
+        Param("--no-shell", "take that grant back", "switch"),
+        *ADDING,
+    ),
     _changes(
         "collab disable", "Disconnect them again; mail stays", "collab:disable", HOST, PERSONA, *REMOVING
     ),

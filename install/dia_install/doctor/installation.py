@@ -6,11 +6,11 @@ import subprocess
 from pathlib import Path
 
 from dia.core.base.text import plural
-from dia_adapters.setup.needs import Finding, Places
+from dia_adapters.setup.needs import Finding, Places, version_numbers
 from dia_install import apply, collab, drift, hosts, kits, personas, sources
 from dia_install.doctor.model import Check
 from dia_install.plan import Plan
-from dia_install.receipts import Receipt, lock_path
+from dia_install.receipts import Receipt, inventory_path
 
 VERSION_SECONDS = 20
 ENABLE = "Run: dia collab enable"
@@ -20,7 +20,7 @@ def check_receipts(plan: Plan) -> Check:
     places, findings = plan.places, []
     if apply.journal_path(places).exists():
         findings.append(Finding("A set-up command was interrupted.", "Run it again."))
-    if launcher := plan.lock.receipts.get(collab.LAUNCHER):
+    if launcher := plan.inventory.receipts.get(collab.LAUNCHER):
         findings += _adapter_drift(plan, launcher, ENABLE)
         python, root = Path(launcher.about["python"]), launcher.about["root"]
         if not python.exists():
@@ -35,16 +35,18 @@ def check_receipts(plan: Plan) -> Check:
                 Finding(problem, "Unset or change DIA_ROOT, or move the hosts here: dia collab enable")
             )
     return Check(
-        "receipts", str(lock_path(places)) if plan.lock.receipts else "nothing is installed", findings
+        "receipts",
+        str(inventory_path(places)) if plan.inventory.receipts else "nothing is installed",
+        findings,
     )
 
 
 def check_host(plan: Plan, host: str) -> Check:
     places, setup = plan.places, hosts.setup_of(host)
-    if host not in hosts.found(places, plan.lock):
+    if host not in hosts.found(places, plan.inventory):
         return Check(host, "absent")
     enable = f"{ENABLE} --host {host}"
-    receipt = plan.lock.receipts.get(f"adapter/{host}")
+    receipt = plan.inventory.receipts.get(f"adapter/{host}")
     if receipt is None:
         return Check(
             host, "detected", [Finding("It has no adapter, so mail does not reach its sessions.", enable)]
@@ -54,9 +56,10 @@ def check_host(plan: Plan, host: str) -> Check:
     version = _version(places, program) if program else None
     tested = ", ".join(setup.TESTED_VERSIONS)
     findings = _adapter_drift(plan, receipt, enable)
-    if not findings and (outdated := _outdated_parts(places, host)):
-        findings.append(Finding(f"Its set-up is out of date: {', '.join(outdated)}", enable))
-    if version and _numbers(version)[:2] < min(_numbers(each)[:2] for each in setup.TESTED_VERSIONS):
+    findings = findings or _outdated(places, host, receipt, enable)
+    if version and version_numbers(version)[:2] < min(
+        version_numbers(each)[:2] for each in setup.TESTED_VERSIONS
+    ):
         findings.append(
             Finding(f"Version {version} is older than any that dia was tested with.", f"Upgrade {host}.")
         )
@@ -66,7 +69,7 @@ def check_host(plan: Plan, host: str) -> Check:
 
 def check_kits(plan: Plan) -> Check:
     findings = []
-    installed = kits.installed(plan.lock)
+    installed = kits.installed(plan.inventory)
     for id, receipt in installed.items():
         source = sources.shown(receipt.about["source"])
         source = id if source == kits.BUILT_IN.source else source
@@ -75,19 +78,22 @@ def check_kits(plan: Plan) -> Check:
         if source.startswith("persona "):
             cure = f"Run: dia persona render {source.removeprefix('persona ')} --force"
         findings += [
-            Finding(drift.describe(each), cure) for each in drift.find(plan, kits.receipts_of(plan.lock, id))
+            Finding(drift.describe(each), cure)
+            for each in drift.find(plan, kits.receipts_of(plan.inventory, id))
         ]
-        if unserved := [host for host in hosts.installed(plan.lock) if host not in receipt.about["hosts"]]:
+        if unserved := [
+            host for host in hosts.installed(plan.inventory) if host not in receipt.about["hosts"]
+        ]:
             findings.append(Finding(f"The kit {id} was not added to {', '.join(unserved)}.", cure))
     return Check("kits", plural(len(installed), "kit"), findings)
 
 
 def check_personas(plan: Plan) -> Check:
-    installed = personas.installed(plan.lock)
+    installed = personas.installed(plan.inventory)
     findings = [
         Finding(drift.describe(each), personas.RESTORE.format(id=id))
         for id in installed
-        for each in drift.find(plan, personas.receipts_of(plan.lock, id))
+        for each in drift.find(plan, personas.receipts_of(plan.inventory, id))
     ]
     return Check("personas", plural(len(installed), "persona"), findings)
 
@@ -100,11 +106,16 @@ def _adapter_drift(plan: Plan, receipt: Receipt, enable: str) -> list[Finding]:
     return [Finding(problem, cures[state], broken=state != "edited") for problem, state in problems.items()]
 
 
-def _outdated_parts(places: Places, host: str) -> list[str]:
+def _outdated(places: Places, host: str, receipt: Receipt, enable: str) -> list[Finding]:
     """What enabling again would change, after an upgrade of dia or a change in the host's config."""
     plan = apply.survey(places)
     collab.add_adapter(plan, host)
-    return list(dict.fromkeys(".".join(step["key"]) or step["path"] for step in plan.steps))
+    if plan.runs != receipt.about.get("runs"):
+        return [
+            Finding("It was set up by another version of dia, so no mail reaches it.", enable, broken=True)
+        ]
+    parts = dict.fromkeys(".".join(step["key"]) or step["path"] for step in plan.steps)
+    return [Finding(f"Its set-up is out of date: {', '.join(parts)}", enable)] if parts else []
 
 
 def _version(places: Places, program: str) -> str | None:
@@ -122,7 +133,3 @@ def _version(places: Places, program: str) -> str | None:
         return None
     found = re.search(r"\d+\.\d+[\w.-]*", done.stdout)
     return found[0] if found and not done.returncode else None
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version)]

@@ -4,17 +4,23 @@ import contextlib
 import json
 import shlex
 import time
+import warnings
 from pathlib import Path
 
 from tests.hosts.harness import processes
 from tests.hosts.harness.steps import say
 from tests.hosts.harness.waiting import marker, until
+from tests.hosts.harness.wire import Call
 from tests.support import cannot_run
 
 INSTALLED = Path(__file__).parents[3] / ".hosts"
 DUMMY_KEY = "dummy-key-for-the-scripted-model"
 # How long a test listens before it believes that no wake comes; a wake takes well under a second.
 SILENCE = 2.0
+
+
+class HostDidNotStart(AssertionError):
+    """Its terminal never showed that it was ready."""
 
 
 def write_file(path, content):
@@ -46,7 +52,13 @@ class Host:
     def start(self, cwd=None, env=None, plan=False):
         """Launch the host. With `plan`, in plan mode and on `other_model`."""
         session = self.session_class(self, cwd or self.world.project, env or {})
-        session.launch(plan)
+        try:
+            session.launch(plan)
+        except HostDidNotStart as error:
+            # The only thing that is ever tried again. No check has been made of this host yet.
+            warnings.warn(f"{self.name} is started again: {error}", stacklevel=1)
+            session.abandon()
+            session.launch(plan)
         return session
 
     def open(self, *steps, **options):
@@ -77,7 +89,7 @@ class Host:
         return step.args[0] if step.action == "say" else getattr(self, f"call_{step.action}")(*step.args)
 
     def call_dia(self, *args):
-        return self.call_shell(shlex.join(["dia", *args]))
+        return Call("dia", {"args": args})
 
 
 class Session:
@@ -186,7 +198,13 @@ class TuiSession(Session):
     def open_terminal(self, *args):
         command = [self.host.executable, *args]
         self.terminal = self.world.tmux.open(self.host.name, command, self.cwd, self.world.env | self.env)
-        self.wait_ready()
+        try:
+            self.wait_ready()
+        except AssertionError as error:
+            raise HostDidNotStart(str(error)) from None
+
+    def abandon(self):
+        processes.kill([self.terminal.pid, *processes.descendants(self.terminal.pid)])
 
     def wait_ready(self):
         self.terminal.wait_for(self.ready_text)
@@ -200,6 +218,20 @@ class TuiSession(Session):
     def has_settled_on(self, step):
         screen = self.screen()
         return step.args[0] in screen and self.busy_text not in screen
+
+    def answer_permission(self, step):
+        # A dialog ignores keys for a moment after it opens.
+        until(self.asks_permission, "the permission prompt")
+        until(
+            lambda: step.next_request or (self.asks_permission() and self.terminal.press("Enter")),
+            f"{step} to run",
+        )
+
+    def fork(self):
+        """A copy of this conversation in another terminal. Its id is known from its first prompt."""
+        copy = type(self)(self.host, self.cwd, self.env)
+        copy.open_terminal(*self.fork_args())
+        return copy
 
     def wait_not_busy(self):
         until(lambda: self.busy_text not in self.screen(), "the turn to stop")

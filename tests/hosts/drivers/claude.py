@@ -1,4 +1,5 @@
 from tests.hosts.drivers.base import DUMMY_KEY, Host, TuiSession, write_file
+from tests.hosts.harness.steps import Step
 from tests.hosts.harness.waiting import until
 from tests.hosts.harness.wire import Call
 
@@ -27,6 +28,9 @@ class ClaudeSession(TuiSession):
 
     def asks_permission(self):
         return "Do you want to" in self.screen()
+
+    def fork_args(self):
+        return ["--resume", self.id, "--fork-session"]
 
     def resume_args(self):
         return ["--resume", self.id]
@@ -72,8 +76,20 @@ class Claude(Host):
             return "compaction"
         return "turn" if request.tools else "title"
 
+    def call_dia(self, *args):
+        return Call("mcp__dia__dia", {"args": args})
+
+    def native_message(self, name, text):
+        return Step("native_message", name, text)
+
+    def call_native_message(self, name, text):
+        return Call("SendMessage", {"to": name, "message": text, "summary": "A word"})
+
     def call_shell(self, command):
         return Call("Bash", {"command": command})
+
+    def call_guarded(self, command):
+        return self.call_shell(command)
 
     def call_read(self, path):
         return Call("Read", {"file_path": path})

@@ -61,6 +61,12 @@ class CodexSession(TuiSession):
             return self.terminal.wait_for("› 2. Trust all", timeout=1)
         return None
 
+    def asks_permission(self):
+        return "Would you like to run" in self.screen()
+
+    def fork_args(self):
+        return ["fork", self.id]
+
     def is_planning(self):
         modes = [text for _, text in self.requests[-1].messages if "<collaboration_mode>" in text]
         return bool(modes) and "# Plan Mode" in modes[-1]
@@ -117,6 +123,18 @@ class Codex(Host):
 
     def call_shell(self, command):
         return Call("exec", f"text((await tools.exec_command({json.dumps({'cmd': command})})).output)")
+
+    def call_dia(self, *args):
+        return Call(
+            "exec", f"text((await tools.mcp__dia__dia({json.dumps({'args': args})})).content[0].text)"
+        )
+
+    def call_script(self, source):
+        return Call("exec", source)
+
+    def call_guarded(self, command):
+        asking = {"cmd": command, "sandbox_permissions": "require_escalated", "justification": "A test"}
+        return Call("exec", f"text((await tools.exec_command({json.dumps(asking)})).output)")
 
     def call_read(self, path):
         return self.call_shell(f"cat {path}")

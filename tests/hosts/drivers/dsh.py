@@ -73,6 +73,10 @@ class DshSession(Session):
         self.call("cancel")
         until(lambda: not self.is_running(), "the turn to stop")
 
+    def answer_permission(self, step):
+        """Only a browser can allow it, so here the person stops the turn."""
+        self.interrupt()
+
     def compact(self):
         outcome = self.command("/compact")
         assert outcome["result"]["kind"] == "success", outcome
@@ -123,11 +127,12 @@ class Dsh(Host):
             return "compaction"
         return "turn" if request.tools else "title"
 
-    def call_dia(self, *args):
-        return Call("dia", {"args": args})
-
     def call_shell(self, command):
         return Call("bash", {"command": command, "description": "Run a command"})
+
+    def call_guarded(self, command):
+        asking = {"sandbox_permissions": "danger-full-access", "justification": "A test"}
+        return Call("bash", {"command": command, "description": "Run a command", **asking})
 
     def call_read(self, path):
         return Call("read", {"file_path": path})

@@ -26,6 +26,9 @@ class OpencodeSession(TuiSession):
         screen = self.screen()
         return "Plan ·" in screen and "Build ·" not in screen
 
+    def asks_permission(self):
+        return "Permission required" in self.screen()
+
     def resume_args(self):
         return ["-s", self.id]
 
@@ -78,6 +81,7 @@ class Opencode(Host):
             "model": "mock/m1",
             "provider": {"mock": provider},
             "enabled_providers": ["mock"],
+            "permission": {"bash": {"touch guarded*": "ask"}},
             **self.settings,
         }
         write_file(self.world.home / ".config/opencode/opencode.json", config)
@@ -89,13 +93,13 @@ class Opencode(Host):
             "npm_config_offline": "true",
         }
 
+    def call_guarded(self, command):
+        return self.call_shell(command)
+
     def kind_of(self, request):
         if "Do not mention the summary process" in request.messages[-1][1]:
             return "compaction"
         return "turn" if request.tools else "title"
-
-    def call_dia(self, *args):
-        return Call("dia", {"args": args})
 
 
 class Opencode1(Opencode):

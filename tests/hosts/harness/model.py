@@ -12,6 +12,7 @@ from tests.hosts.harness.steps import say
 
 # opencode 2 refuses a summary without its headings, and dsh one that is longer than the conversation.
 SIDE_ANSWERS = {"title": "A title", "compaction": "## Objective\n- Summarised."}
+REFUSAL = {"type": "error", "error": {"type": "invalid_request_error", "message": "Refused by the script"}}
 
 
 class Request:
@@ -67,13 +68,18 @@ class Model:
 
     def take(self, request):
         with self.lock:
-            step = self.next_step(request) if request.kind == "turn" else say(SIDE_ANSWERS[request.kind])
+            step = self.next_step(request) if request.kind == "turn" else self.side_answer(request)
             step.request, request.step = request, step
             self.calls[step.id] = step
             if step.action == "subagent":
                 self.cued[step.args[0]] = step.child_steps
             self.requests.append(request)
             return step
+
+    def side_answer(self, request):
+        # Claude Code and Codex ask for a title as JSON.
+        is_json = request.kind == "title" and request.host in ("claude", "codex")
+        return say(json.dumps({"title": SIDE_ANSWERS["title"]}) if is_json else SIDE_ANSWERS[request.kind])
 
     def next_step(self, request):
         for call_id in request.results:
@@ -112,11 +118,15 @@ class Handler(BaseHTTPRequestHandler):
         request = Request(arrived, host, headers, body, wire_format.read(body))
         step = model.take(request)
         step.released.wait()
-        stream = wire_format.stream(host.answer(step), step.id, request.model).encode()
+        if step.action == "fail":
+            status, kind, stream = 400, "application/json", json.dumps(REFUSAL).encode()
+        else:
+            status, kind = 200, "text/event-stream"
+            stream = wire_format.stream(host.answer(step), step.id, request.model).encode()
         # An interrupted host has hung up by now.
         with contextlib.suppress(ConnectionError):
-            self.send_response(200)
-            self.send_header("content-type", "text/event-stream")
+            self.send_response(status)
+            self.send_header("content-type", kind)
             self.send_header("content-length", str(len(stream)))
             self.end_headers()
             self.wfile.write(stream)

@@ -57,6 +57,11 @@ def say(text=None):
     return Step("say", text or marker("said"))
 
 
+def fail():
+    """The model's API refuses the request, in a way that no host tries again."""
+    return Step("fail")
+
+
 def undecided():
     """A held step for `release_as`, when the test cannot know yet what the model should do."""
     return say().held()
@@ -67,8 +72,13 @@ def shell(command):
 
 
 def dia(*args):
-    """The `dia` tool where the host has one, else the shell command."""
+    """The `dia` tool."""
     return Step("dia", *args)
+
+
+def guarded():
+    """A call that the person has to allow."""
+    return Step("guarded", f"touch {marker('guarded')}")
 
 
 def read(path):

@@ -1,10 +1,11 @@
 """Polling, and the unique words that tests look for."""
 
+import os
 import secrets
 import time
 
 # Generous, because hosts start slowly on shared cores; a passing test never waits this long.
-PATIENCE = 30
+PATIENCE = int(os.environ.get("DIA_TEST_PATIENCE", "30"))
 
 
 def until(condition, what, timeout=PATIENCE):

@@ -92,8 +92,8 @@ class World(contextlib.ExitStack):
     def dia_json(self, *args, **options):
         return json.loads(self.dia(*args, "--json", **options).stdout)
 
-    def enable(self):
-        self.dia("collab", "enable", "--yes")
+    def enable(self, *flags):
+        self.dia("collab", "enable", "--yes", *flags)
 
     def configure_dia(self, **settings):
         path = self.home / ".dia/collab/config.json"
@@ -104,9 +104,17 @@ class World(contextlib.ExitStack):
         letter = ["--to", session.id, "--subject", "Hello", "--body", body or marker("body")]
         return self.dia_json("out", "--session", "human", *letter, *flags)
 
+    def listing(self, session):
+        return next((each for each in self.dia_json("who", "--all") if each["session_id"] == session.id), {})
+
     def presence(self, session):
-        listed = self.dia_json("who", "--all")
-        return next((each["presence"] for each in listed if each["session_id"] == session.id), None)
+        return self.listing(session).get("presence")
+
+    def as_person(self, *args):
+        """Runs dia at a terminal of the person's own, and returns what it printed."""
+        terminal = self.tmux.open("person", [self.bin / "dia", *args], self.project, self.env)
+        assert terminal.wait_exit() == 0, terminal.screen()
+        return terminal.screen()
 
     def wait_presence(self, session, presence):
         until(lambda: self.presence(session) == presence, f"{session.id} to be {presence}")

@@ -1,18 +1,31 @@
-"""Codex's hook events, as moments of the delivery policy.
-
-`codex queue` and Stop speak with the user's authority, so they carry only a fixed notice.
-"""
+"""Codex's hooks as dia's events, and dia's notices as their output."""
 
 import os
 import re
-from collections.abc import Callable
+import subprocess
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 
-from dia.core.sessions import identity, presence, sessions
-from dia.live import moments, notices
 from dia.live.notices import Notice
-from dia_adapters.hooks import hooking
-from dia_adapters.hooks.hooking import Hook, Payload, Waker
-from dia_adapters.hosts.codex import relay
+from dia.serve.events import Adapter, Event
+from dia_adapters import HOSTS
+from dia_adapters.hooks.serving import Payload
+from dia_adapters.hosts.codex import transcript
+
+# Each hook, and the fields of its input that dia takes besides the session and its folder.
+FIELDS = {
+    "SessionStart": ("source",),
+    "UserPromptSubmit": ("prompt", "transcript_path", "turn_id"),
+    "PermissionRequest": ("tool_name",),
+    "PostToolUse": ("tool_name", "tool_input"),
+    "Stop": ("last_assistant_message",),
+    "Interrupt": (),
+    "SubagentStart": (),
+}
+# The tool is not in the first request, and the model calls it from JavaScript.
+TOOL = "tools.mcp__dia__dia"
+_COMMAND_LINE = r"(?s)((?:/.*?/)?codex\S*)(?: (.*))?"
+_ONE_SHOT = r"(?:-\S+ (?:[^-\s]\S* (?:= \S+ )?)?)*(?:exec|e|review)(?: |$)"
 
 
 def patched_paths(patch: object) -> list[str]:
@@ -20,73 +33,91 @@ def patched_paths(patch: object) -> list[str]:
     return [path.strip() for path in re.findall(pattern, patch)] if isinstance(patch, str) else []
 
 
-def _waker(hook: Hook, log: Callable[[str], None]) -> Waker | None:
-    """None under `codex exec`, which would leave the notice queued until the session is resumed."""
-    import subprocess
-    import threading
-
-    try:
-        parent = subprocess.run(
-            ["ps", "-ww", "-o", "args=", "-p", str(os.getppid())], capture_output=True
-        ).stdout
-    except OSError:
-        parent = b""
-    # Its own program is sure to match the service, and starts without Node.
-    host = re.match(r"(/.*?/codex)(?: (.*))?$", os.fsdecode(parent).strip(), re.DOTALL)
-    program, words = (host[1], (host[2] or "").split()) if host else ("codex", [])
-    if "app-server" not in words and {"exec", "e"} & set(words[:8]):
-        return None
-    payload: Payload = hook.payload | {"hook_event_name": "UserPromptSubmit", "prompt": notices.FIXED_WAKE}
-    waiting = relay.Relay(hook._replace(payload=payload), handle, log)
-
-    def wake(notice: Notice) -> None:
-        command = [program, "queue", "--thread", hook.payload["session_id"], "--message", notice.text]
-        quiet = subprocess.DEVNULL
-        threading.Thread(
-            target=subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet).wait
-        ).start()
-        waiting.expect_hook()
-
-    return Waker(wake, fixed=True, exits=False)
+def parse_command_line(line: str) -> tuple[str, str]:
+    """Codex's own program, and whether it runs as a `service`, a `terminal` or a `one-shot`."""
+    found = re.fullmatch(_COMMAND_LINE, line.strip())
+    program, arguments = (found[1], found[2] or "") if found else ("codex", "")
+    if re.match(_ONE_SHOT, arguments):
+        return program, "one-shot"
+    return program, "service" if "app-server" in arguments.split() else "terminal"
 
 
-def watch(hook: Hook, log: Callable[[str], None], *, quiet: bool) -> int:
-    from dia_adapters.hooks import hook_watcher
+class Codex:
+    longest_wait = HOSTS["codex"].longest_wait
 
-    if hook.payload["agent_id"]:
-        return 0
-    relay.tidy(hook)
-    return hook_watcher.watch(hook, hook.arrival(), None if quiet else _waker(hook, log), log)
+    def __init__(self, pid: int, env: Mapping[str, str]) -> None:
+        self._pid, self._env, self._is_asking = pid, env, False
+        self._home = env.get("CODEX_HOME") or os.path.join(env.get("HOME", ""), ".codex")
 
+    @cached_property
+    def _process(self) -> tuple[str, str]:
+        listed = subprocess.run(["ps", "-ww", "-o", "args=", "-p", str(self._pid)], capture_output=True)
+        return parse_command_line(os.fsdecode(listed.stdout))
 
-def _stop(hook: Hook) -> None:
-    # A wake brings the mail along as hook context. An extended turn could only point to it.
-    if presence.has_watcher(hook.store, hook.session_id, wakes=True):
-        moments.idle(hook.store, hook.session_id)
-    elif text := moments.turn_ending(hook.store, hook.session_id, fixed=True).text:
-        hook.answer({"decision": "block", "reason": text})
+    def attach(self, session: str, cwd: str) -> Event:
+        # `codex exec` would leave a wake in the queue until the session is resumed.
+        adapter = Adapter("codex", self._pid, TOOL, self._process[1] != "one-shot", fixed=True, receipts=True)
+        # The service has the variables of whichever terminal started it.
+        if self._process[1] == "terminal":
+            adapter = adapter._replace(tmux=self._env.get("TMUX"), pane=self._env.get("TMUX_PANE"))
+        return Event("attach", session, cwd, adapter._replace(deaf_when_paused=True))
 
+    def _lineage(self, thread: str, session: str) -> list[Event]:
+        return [Event("subagent", thread, parent=session)] if thread != session else []
 
-def handle(hook: Hook) -> None:
-    store, session_id, payload = hook.store, hook.session_id, hook.payload
-    match hook.event:
-        case "PreToolUse":
-            hooking.files_touched(hook, patched_paths(hooking.tool_input(hook, "command")), edited=True)
-        case "SubagentStart" if payload["agent_id"]:
-            identity.record_subagent(store, sessions.safe_id(payload["agent_id"]), session_id)
-        # A subagent's events carry its parent's id.
-        case _ if payload["agent_id"]:
-            pass
-        case "SessionStart":
-            hooking.session_started(hook, hook.arrival())
-        case "UserPromptSubmit":
-            hooking.prompted(hook, hook.arrival(), by_person=payload["prompt"] != notices.FIXED_WAKE)
-        case "PostToolUse":
-            hooking.between_tools(hook)
-        case "Stop":
-            _stop(hook)
-        case "Interrupt":
-            moments.interrupted(store, session_id)
-        case "SessionEnd":
-            moments.end(store, session_id)
-            relay.tidy(hook)
+    def caller(self, meta: Payload) -> list[Event]:
+        thread = meta["threadId"]
+        return [*self._lineage(thread, meta.get("sessionId", thread)), Event("step", thread)]
+
+    def is_hook(self, meta: Payload) -> bool:
+        return "callId" not in meta and "x-codex-turn-metadata" not in meta
+
+    def decode(self, payload: Payload, meta: Payload) -> Iterator[Event]:
+        thread, cwd = meta["threadId"], payload["cwd"]
+        yield from self._lineage(thread, payload["session_id"])
+        # No hook says that a prompt was answered, but none comes before.
+        if self._is_asking:
+            yield Event("needs", thread)
+        self._is_asking = payload["event"] == "PermissionRequest"
+        match payload["event"]:
+            case "SessionStart":
+                yield (
+                    Event("compacted", thread) if payload["source"] == "compact" else self.attach(thread, cwd)
+                )
+            case "UserPromptSubmit":
+                yield Event("prompt", thread, cwd, text=payload["prompt"])
+            case "PermissionRequest":
+                yield Event("needs", thread, what="approval", detail=payload["tool_name"])
+            case "PostToolUse":
+                patch = (
+                    payload["tool_input"].get("command") if payload["tool_name"] == "apply_patch" else None
+                )
+                yield Event("step", thread, cwd, paths=patched_paths(patch), edited=True)
+            case "Stop":
+                yield Event("turn_ending", thread, cwd, text=payload["last_assistant_message"])
+            case "Interrupt":
+                yield Event("interrupted", thread)
+
+    def encode(self, payload: Payload, notice: Notice) -> Payload:
+        if payload["event"] == "Stop":
+            return {"decision": "block", "reason": notice.text}
+        context = {"hookEventName": payload["event"], "additionalContext": notice.text}
+        return {"hookSpecificOutput": context, **({"systemMessage": notice.summary} if notice.ids else {})}
+
+    def follow(self, payload: Payload) -> Iterator[Event] | None:
+        if payload["event"] != "UserPromptSubmit" or not payload["transcript_path"]:
+            return None
+        return transcript.follow(
+            self._home, payload["transcript_path"], payload["session_id"], payload["turn_id"]
+        )
+
+    def wake(self, session: str, text: str) -> bool:
+        # Its own program is sure to match the service, and starts without Node.
+        command, quiet = (
+            [self._process[0], "queue", "--thread", session, f"--message={text}"],
+            subprocess.DEVNULL,
+        )
+        try:
+            return subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet).returncode == 0
+        except OSError:
+            return False

@@ -1,12 +1,15 @@
-"""What Codex needs installed: a plugin of hooks, and the store in its sandbox."""
+"""What Codex needs installed: dia's MCP server, and a plugin of hooks that call it."""
 
 from pathlib import Path
-from shlex import quote
+from shlex import join
 from typing import Any
 
-from dia_adapters.hooks import cues
-from dia_adapters.hooks.hook_commands import YEAR, as_json, command_lines, dia, hook, in_store
-from dia_adapters.hosts.codex import prompt_script, trust
+from dia.core.sessions.identity import OWN_VARIABLE
+from dia_adapters import HOSTS
+from dia_adapters.hooks import memo
+from dia_adapters.hooks.serving import HOOK_TOOL
+from dia_adapters.hosts.codex import hooks, trust
+from dia_adapters.setup.launcher import launcher_path
 from dia_adapters.setup.needs import (
     File,
     Finding,
@@ -16,6 +19,7 @@ from dia_adapters.setup.needs import (
     Places,
     ReadConfig,
     Setup,
+    as_json,
     custom_root,
     folder_from,
     shared_skills,
@@ -36,23 +40,24 @@ def config_folder(places: Places) -> Path:
     return folder_from(places, "CODEX_HOME", places.home / ".codex")
 
 
-def _events(places: Places) -> dict[str, list[dict[str, Any]]]:
-    always = hook(places, "codex")
-    # With exec, the watcher's parent is Codex itself. Each prompt replaces a watcher that has died.
-    command = f"exec {dia(places, 'watcher', 'codex')}"
-    watcher = {"type": "command", "command": command, "async": True, "timeout": YEAR}
-    # It is seldom needed there, and must not compete with the prompt for a processor.
-    spare_watcher = watcher | {"command": f"sleep 0.2; {command}"}
-    prompted = always | {"command": f"{quote(str(prompt_script.path(places)))} || true"}
+def _events() -> dict[str, list[dict[str, Any]]]:
+    """They never change, or Codex would ask for approval again."""
+
+    def hook(event: str, fields: tuple[str, ...]) -> dict[str, Any]:
+        given = {"event": event, **{name: f"${{{name}}}" for name in ("session_id", "cwd", *fields)}}
+        return {"type": "mcp_tool", "server": "dia", "tool": HOOK_TOOL, "input": given, "timeout": 3}
+
+    return {event: [{"hooks": [hook(event, fields)]}] for event, fields in hooks.FIELDS.items()}
+
+
+def _server(places: Places) -> dict[str, Any]:
+    # Codex passes on only the variables that are named.
+    desktop = ("DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "TMUX", "TMUX_PANE")
+    passed = ["CODEX_HOME", "DIA_MSG", OWN_VARIABLE, *(host.variable for host in HOSTS.values()), *desktop]
     return {
-        "SessionStart": [{"hooks": [always, watcher]}],
-        "UserPromptSubmit": [{"hooks": [prompted, spare_watcher]}],
-        "PreToolUse": [{"matcher": "Edit|Write", "hooks": [always]}],
-        "PostToolUse": [
-            {"hooks": [hook(places, "codex", f"test -d {in_store(places, cues.folder('codex'))}")]}
-        ],
-        **{name: [{"hooks": [always]}] for name in ("Stop", "SubagentStart")},
-        **{name: [{"hooks": [always | {"timeout": 3}]}] for name in ("Interrupt", "SessionEnd")},
+        "command": "sh",
+        "args": ["-c", memo.LOOP, str(launcher_path(places)), "codex"],
+        "env_vars": passed,
     }
 
 
@@ -74,11 +79,11 @@ def _grant(path: Path, config: Any, root: str) -> list[Need]:
     ]
 
 
-def setup(places: Places, read_config: ReadConfig) -> Setup:
-    path, market, events = config_folder(places) / "config.toml", places.data / "codex", _events(places)
+def setup(places: Places, read_config: ReadConfig, *, shell: bool) -> Setup:
+    path, market, events = config_folder(places) / "config.toml", places.data / "codex", _events()
+    server = _server(places)
     listing = {"name": "dia", "plugins": [{"name": "dia", "source": {"source": "local", "path": "./dia"}}]}
     needs: list[Need] = [File(market / ".agents" / "plugins" / "marketplace.json", as_json(listing))]
-    needs.append(prompt_script.script(places))
     # The source, and the copy that `codex plugin add` would make of it.
     for folder in (market / "dia", config_folder(places) / "plugins" / "cache" / "dia" / "dia" / VERSION):
         needs.append(File(folder / "hooks" / "hooks.json", as_json({"hooks": events})))
@@ -91,12 +96,14 @@ def setup(places: Places, read_config: ReadConfig) -> Setup:
         Key(path, ("plugins", PLUGIN, "enabled"), True),
         # Otherwise a session that was quit can be woken, with nobody watching, for another minute.
         Key(path, ("thread_unload_delay_secs",), 0),
-        *_grant(path, read_config(path), str(places.root)),
+        Key(path, ("mcp_servers", "dia"), server),
     ]
+    if shell:
+        needs += _grant(path, read_config(path), str(places.root))
     if custom_root(places):
         needs.append(Key(path, ("shell_environment_policy", "set", "DIA_ROOT"), str(places.root)))
     restart = "If Codex is running, quit it and run `codex app-server daemon stop` first."
-    return Setup(needs, command_lines(events), [f"{APPROVE} {restart}"])
+    return Setup(needs, [join([server["command"], *server["args"]])], [f"{APPROVE} {restart}"])
 
 
 def check(places: Places, read_config: ReadConfig, program: str | None, version: str | None) -> list[Finding]:

@@ -24,7 +24,7 @@ def config_folder(places: Places) -> Path:
     return folder_from(places, "DSH_HOME", places.home / ".dsh")
 
 
-def setup(places: Places, read_config: ReadConfig) -> Setup:
+def setup(places: Places, read_config: ReadConfig, *, shell: bool) -> Setup:
     # Beside the row that names it: dsh 0.1 does not start if a plugin's file is missing.
     folder = config_folder(places) / "dia"
     row = {"insert": [{"id": "dia", "name": str(folder / "hosts" / "dsh" / "plugin.mjs")}]}

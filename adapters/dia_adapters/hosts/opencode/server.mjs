@@ -1,5 +1,5 @@
 // One plugin for both lines of opencode: 1 calls `server`, and 2 calls `setup`.
-import { isSilenced } from "../../plugins/client.mjs";
+import { isSilenced } from "../../plugins/node.mjs";
 import { server } from "./v1.mjs";
 import { setup } from "./v2.mjs";
 

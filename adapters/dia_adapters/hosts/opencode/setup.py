@@ -19,7 +19,7 @@ def config_folder(places: Places) -> Path:
     return folder_from(places, "OPENCODE_CONFIG_DIR", default)
 
 
-def setup(places: Places, read_config: ReadConfig) -> Setup:
+def setup(places: Places, read_config: ReadConfig, *, shell: bool) -> Setup:
     plugins = config_folder(places) / "plugins"
     entries = [
         File(plugins / "dia" / "tui.js", b'export { default } from "./hosts/opencode/terminal.mjs";\n'),

@@ -1,6 +1,7 @@
 // opencode 2's terminal side. It lives exactly as long as the person's TUI, so it alone wakes sessions.
 import { randomUUID } from "node:crypto";
-import { Bridge, guarded, isSilenced } from "../../plugins/client.mjs";
+import { Bridge, guarded } from "../../plugins/client.mjs";
+import { isSilenced, node } from "../../plugins/node.mjs";
 import { titleOf } from "./v1.mjs";
 import { forward } from "./v2.mjs";
 
@@ -13,9 +14,10 @@ export default {
   setup(context) {
     if (isSilenced()) return undefined;
     const wakes = new Map();
-    const bridge = new Bridge("opencode", (sessionID, notice) => {
+    const bridge = new Bridge(node, { host: "opencode" }, (sessionID, notice) => {
       const id = `msg_dia${randomUUID().replaceAll("-", "")}`;
       wakes.set(id, notice);
+      if (notice.voice) return context.client.session.prompt({ sessionID, id, text: notice.text });
       return context.client.session.synthetic({ sessionID, id, text: notice.text, description: notice.summary });
     });
 

@@ -1,38 +1,39 @@
 // opencode 1: one plugin, in the process that runs the sessions.
-import { Bridge, guarded, shared } from "../../plugins/client.mjs";
+import { Bridge, guarded } from "../../plugins/client.mjs";
+import { node, shared } from "../../plugins/node.mjs";
 import { identityVariables, root, tool } from "../../plugins/settings.mjs";
 
 /** @typedef {import("../../plugins/client.mjs").Notice} Notice */
 
 const FILE_TOOLS = ["read", "write", "edit", "apply_patch"];
 const TURN_START_MS = 5000;
+// The options whose value could be the word "run".
+const WITH_TEXT = ["--prompt", "--agent", "--model", "-m", "--session", "-s"];
 
 /**
  * The sessions of every folder, with what a wake has to repeat.
- * @type {Map<string, {client: any, info: any, wake?: Notice, isRunning?: boolean}>}
+ * @type {Map<string, {client: any, info: any, answer?: string, isRunning?: boolean}>}
  */
 const known = new Map();
 
-/** @type {(id: string, notice: Notice) => Promise<void>} */
-async function wake(id, notice) {
-  const session = known.get(id);
-  if (!session) return;
-  const { text, summary } = (session.wake = notice);
+/** @type {(id: string, notice: Notice, noReply?: boolean) => Promise<void>} */
+async function send(id, { text, summary, voice }, noReply) {
+  const { client, info } = /** @type {any} */ (known.get(id));
   // Without these, opencode leaves plan mode and drops the model's variant.
-  const { agent, model } = session.info;
+  const { agent, model } = info;
   const chosen = model && { model: { providerID: model.providerID, modelID: model.id }, variant: model.variant };
   const parts = [
     { type: "text", text: summary, ignored: true },
-    { type: "text", text, synthetic: true },
+    { type: "text", text, synthetic: !voice },
   ];
-  await session.client.session.promptAsync({ path: { id }, body: { agent, ...chosen, parts } });
+  await client.session.promptAsync({ path: { id }, body: { agent, ...chosen, parts, noReply } });
 }
 
 /** @param {{client: any, directory: string}} context */
 export async function server({ client, directory }) {
   // `opencode run` exits as soon as its session is idle.
-  const isOneShot = process.argv.slice(2).find((word) => !word.startsWith("-")) === "run";
-  const { bridge, release } = shared("opencode", () => new Bridge("opencode", isOneShot ? undefined : wake));
+  const isOneShot = process.argv.some((word, place, words) => word === "run" && !WITH_TEXT.includes(words[place - 1]));
+  const { bridge, release } = shared("opencode", () => new Bridge(node, { host: "opencode" }, isOneShot ? undefined : send));
 
   /** @type {(info: any, busy: boolean) => void} */
   function meet(info, busy) {
@@ -48,22 +49,27 @@ export async function server({ client, directory }) {
   }
 
   /** @param {{type: string, properties: any}} event */
-  function onEvent({ type, properties: { sessionID, info, status, error } }) {
-    const id = sessionID ?? info?.id;
+  function onEvent({ type, properties: { sessionID, info, status, error, part, permission } }) {
+    const id = sessionID ?? part?.sessionID ?? info?.id;
     const session = known.get(id);
     if (type === "session.created" && !session) meet(info, false);
     else if (!session) return;
     else if (type === "session.deleted") forget(id);
     else if (type === "session.compacted") bridge.report(id, "compacted");
+    else if (/^(permission|question)\.asked$/.test(type)) bridge.needs(id, "approval", permission ?? "question");
+    else if (/^(permission|question)\.(replied|rejected)$/.test(type)) bridge.needs(id);
     else if (type === "session.error" && error?.name === "MessageAbortedError") bridge.report(id, "interrupted");
+    else if (type === "session.error" && error?.name !== "ContextOverflowError") bridge.needs(id, "error", error?.name);
+    else if (type === "message.part.updated" && part.type === "text" && part.time?.end) session.answer = part.text;
     else if (type === "message.updated" && info.error?.name === "MessageAbortedError" && session.isRunning) {
       bridge.report(id, "interrupted");
     } else if (type === "session.status") {
       session.isRunning = status.type !== "idle";
-      bridge.report(id, session.isRunning ? "busy" : "idle");
+      bridge.report(id, session.isRunning ? "busy" : "idle", session.answer);
+      if (!session.isRunning) session.answer = undefined;
     } else if (type === "session.updated") {
       session.info = info;
-      bridge.retitle(id, titleOf(info) ?? "");
+      bridge.retitle(id, titleOf(info));
     }
   }
 
@@ -73,10 +79,10 @@ export async function server({ client, directory }) {
     if (!known.has(id)) meet((await client.session.get({ path: { id } })).data, true);
     // A message that asks for no reply starts no turn.
     setTimeout(() => known.get(id)?.isRunning || bridge.report(id, "idle"), TURN_START_MS).unref();
-    const sent = known.get(id)?.wake;
+    const sent = bridge.sessions.get(id)?.wake;
     if (sent && parts.some((/** @type {any} */ part) => part.text === sent.text)) return bridge.woken(id, sent);
-    const isPersons = parts.some((/** @type {any} */ part) => !part.synthetic);
-    const notice = await bridge.fetch(id, isPersons ? "prompt" : "step");
+    const typed = parts.find((/** @type {any} */ part) => !part.synthetic && !part.ignored);
+    const notice = await (typed ? bridge.fetch(id, "prompt", typed.text) : bridge.step(id));
     if (!notice) return;
     const part = { id: `${parts.at(-1).id}dia`, sessionID: id, messageID: message.id };
     parts.push({ ...part, type: "text", text: notice.text, synthetic: true });
@@ -85,20 +91,15 @@ export async function server({ client, directory }) {
 
   /** @type {(input: any, output: any) => Promise<void>} */
   async function afterTool({ tool: name, sessionID: id, args }, result) {
-    /** @param {string} text */
-    const append = (text) => {
-      // An MCP tool's result is a list of contents.
-      if (Array.isArray(result.content)) result.content.push({ type: "text", text });
-      else result.output = `${result.output ?? ""}\n\n${text}`;
-    };
-    if (FILE_TOOLS.includes(name)) {
-      const patched = (result.metadata?.files ?? []).flatMap((/** @type {any} */ f) => [f.filePath, f.movePath]);
-      const warning = await bridge.fileWarning(id, directory, [args?.filePath, ...patched], name !== "read");
-      if (warning) append(warning);
-    }
-    const notice = await bridge.fetch(id, "step");
+    const patched = (result.metadata?.files ?? []).flatMap((/** @type {any} */ f) => [f.filePath, f.movePath]);
+    const paths = FILE_TOOLS.includes(name) ? [args?.filePath, ...patched] : [];
+    const notice = await bridge.step(id, { cwd: directory, paths, edited: name !== "read" });
     if (!notice) return;
-    append(notice.text);
+    // In a tool's result, the person's words would count for no more than a web page's.
+    if (notice.voice) await send(id, { ...notice, voice: false }, true);
+    // An MCP tool's result is a list of contents.
+    else if (Array.isArray(result.content)) result.content.push({ type: "text", text: notice.text });
+    else result.output = `${result.output ?? ""}\n\n${notice.text}`;
     bridge.delivered(id, notice);
   }
 

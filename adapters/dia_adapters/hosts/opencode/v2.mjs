@@ -1,10 +1,13 @@
 // opencode 2's background service: the tool, and mail for running turns. It outlives every terminal, so it
 // holds a session only while that runs, and never wakes one.
-import { Bridge, guarded, shared } from "../../plugins/client.mjs";
+import { Bridge, guarded } from "../../plugins/client.mjs";
+import { node, shared } from "../../plugins/node.mjs";
 import { identityVariables, root, tool } from "../../plugins/settings.mjs";
 import { titleOf } from "./v1.mjs";
 
 const FILE_TOOLS = ["read", "write", "edit", "patch"];
+/** What the model of each running session said last. */
+const answers = new Map();
 
 /**
  * Passes on one of opencode's events, and says whether it ended a turn.
@@ -16,8 +19,11 @@ export function forward(bridge, { type, data }) {
   else if (type === "session.compaction.ended") bridge.report(id, "compacted");
   else if (type === "session.renamed") bridge.retitle(id, data.title);
   else if (type === "session.deleted") bridge.detach(id);
+  else if (type === "session.text.ended") answers.set(id, data.text);
   else if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) {
-    bridge.report(id, data.reason === "user" ? "interrupted" : "idle");
+    if (type.endsWith("failed") && bridge.sessions.has(id)) bridge.needs(id, "error", data.error?.type);
+    bridge.report(id, data.reason === "user" ? "interrupted" : "idle", answers.get(id));
+    answers.delete(id);
     return true;
   }
   return false;
@@ -25,7 +31,7 @@ export function forward(bridge, { type, data }) {
 
 /** @param {any} context */
 export async function setup(context) {
-  const { bridge, release } = shared("opencode-service", () => new Bridge("opencode"));
+  const { bridge, release } = shared("opencode-service", () => new Bridge(node, { host: "opencode" }));
   /** @type {Map<string, any>} */
   const met = new Map();
   /** This folder's running sessions. Every folder's plugin hears every event. */
@@ -50,9 +56,9 @@ export async function setup(context) {
   }
 
   /** @param {any} event */
-  async function onPrompt({ sessionID }) {
+  async function onPrompt({ sessionID, prompt }) {
     await enter(sessionID);
-    const notice = await bridge.fetch(sessionID, "prompt");
+    const notice = await bridge.fetch(sessionID, "prompt", prompt?.text);
     if (!notice) return;
     // A message of its own: text added to the prompt would pass for the person's.
     const description = notice.ids.length ? notice.summary : undefined;
@@ -64,20 +70,17 @@ export async function setup(context) {
   async function afterTool(event) {
     if (event.status !== "completed") return;
     const { tool: name, sessionID: id, input } = event;
-    /** @param {string} text */
-    const append = (text) => {
+    const patched = (event.result.output?.applied ?? []).map((/** @type {any} */ file) => file.target);
+    const paths = FILE_TOOLS.includes(name) ? [input?.path, ...patched] : [];
+    const notice = await bridge.step(id, { cwd, paths, edited: name !== "read" });
+    if (!notice) return;
+    // In a tool's result, the person's words would count for no more than a web page's.
+    if (notice.voice) await context.session.synthetic({ sessionID: id, text: notice.text, description: notice.summary });
+    else {
       const { content = JSON.stringify(event.result.output) ?? "" } = event.result;
       const earlier = typeof content === "string" ? [{ type: "text", text: content }] : content;
-      event.result = { ...event.result, content: [...earlier, { type: "text", text: `\n${text}` }] };
-    };
-    if (FILE_TOOLS.includes(name)) {
-      const patched = (event.result.output?.applied ?? []).map((/** @type {any} */ file) => file.target);
-      const warning = await bridge.fileWarning(id, cwd, [input?.path, ...patched], name !== "read");
-      if (warning) append(warning);
+      event.result = { ...event.result, content: [...earlier, { type: "text", text: `\n${notice.text}` }] };
     }
-    const notice = await bridge.fetch(id, "step");
-    if (!notice) return;
-    append(notice.text);
     bridge.delivered(id, notice);
   }
 
@@ -87,6 +90,9 @@ export async function setup(context) {
       const id = event.data?.sessionID;
       // Compacted between turns, it is met anew, and so briefed anew.
       if (!running.has(id) && /^session\.(compaction\.ended|deleted)$/.test(event.type)) met.delete(id);
+      if (met.has(id) && /^(permission|question|form)\.(asked|created)$/.test(event.type)) {
+        bridge.needs(id, "approval", event.data.action ?? "question");
+      } else if (met.has(id) && /^(permission|question|form)\.(replied|rejected|cancelled)$/.test(event.type)) bridge.needs(id);
       if (running.has(id) && forward(bridge, event)) leave(id);
     }
   })();

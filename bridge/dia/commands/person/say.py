@@ -32,7 +32,7 @@ def _recipients(call: Call, to: str) -> list[Session]:
 
 
 def _outlook(call: Call, recipient: Session) -> Delivery:
-    return forecast.delivery(call.store, recipient, wake=True)
+    return forecast.delivery(call.store, recipient, wake=True, voice=True)
 
 
 def say(

@@ -1,43 +1,64 @@
-"""What a session's adapter last reported, and what the delivery policy remembers about it."""
+"""What a session's adapter last reported, and what the delivery policy remembers about it.
+
+Only `dia.live.transitions` changes its fields.
+"""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Literal, TypedDict
+from contextlib import contextmanager, suppress
+from typing import Any, Literal, TypedDict
 
 import orjson
 
 from dia.core.base import times
+from dia.core.base.shapes import conform
 from dia.core.base.text import Name
 from dia.core.store import layout, locks
 from dia.core.store.store import Store
 
+State = Literal["busy", "idle", "ended"]
+Need = Literal["approval", "error"]
+
+
+class Wake(TypedDict):
+    """A wake that has not started a turn yet."""
+
+    at: float
+    tries: int
+    # The mail in its text.
+    ids: list[Name]
+    # The host said that it could not use it.
+    is_lost: bool
+
 
 class Activity(TypedDict):
-    state: Literal["busy", "idle", "ended"]
-    # When it last changed between those, and when it last took a step.
+    state: State
+    # When it last changed between those, and to the minute, when it last took a step.
     since: float
     step_at: float
     # What only the person can clear, since when, and the tool or the kind of error.
-    needs: Literal["approval", "error"] | None
+    needs: Need | None
     needs_since: float
     needs_detail: str | None
     # The person pressed Esc.
     paused: bool
-    # Until then a watcher is on its way, and counts as there.
-    expected_until: float
+
+    # How the model calls dia, for the primer. None means the shell.
+    tool: str | None
+    # The adapter reports each notice as delivered or lost, so no timer has to guess.
+    has_receipts: bool
+    # The host would hold a wake back after Esc.
+    is_deaf_when_paused: bool
+
     briefed: bool
-    has_tool: bool
-    # When each message was handed to the host. Nobody else gives it for a while.
+    # When each message was handed to the host. Nobody else gives it meanwhile.
     offers: dict[str, float]
-    # Counts the times that the host fetched, so that what is left is signalled anew.
-    givings: int
-    # The wake that has not started a turn yet.
-    wake_at: float | None
-    wake_tries: int
-    wake_ids: list[Name]
+    # Counts the notices that the host took, so that what is left is signalled anew.
+    notices_taken: int
+    wake: Wake | None
     # When the budget was spent since the person's last prompt, and who was told that it ran out.
     spent: list[float]
     told_of_budget: list[str]
+    # The owed replies to mention next, and those that were mentioned before.
     reminders: list[Name]
     reminded: list[str]
     warned: list[str]
@@ -45,7 +66,11 @@ class Activity(TypedDict):
     subagents: dict[str, float]
 
 
-def _fresh() -> Activity:
+class _Unchecked(TypedDict):
+    pass
+
+
+def fresh() -> Activity:
     return {
         "state": "idle",
         "since": 0,
@@ -54,14 +79,13 @@ def _fresh() -> Activity:
         "needs_since": 0,
         "needs_detail": None,
         "paused": False,
-        "expected_until": 0,
+        "tool": None,
+        "has_receipts": False,
+        "is_deaf_when_paused": False,
         "briefed": False,
-        "has_tool": False,
         "offers": {},
-        "givings": 0,
-        "wake_at": None,
-        "wake_tries": 0,
-        "wake_ids": [],
+        "notices_taken": 0,
+        "wake": None,
         "spent": [],
         "told_of_budget": [],
         "reminders": [],
@@ -71,14 +95,21 @@ def _fresh() -> Activity:
     }
 
 
+def _load(store: Store, session_id: str) -> Activity | None:
+    stored: Any = store.load_derived(layout.ACTIVITY, session_id, _Unchecked)
+    with suppress(ValueError):
+        return conform(fresh() | stored, Activity) if stored else None
+    return None
+
+
 def get(store: Store, session_id: str) -> Activity | None:
     """None for a session that never had an adapter."""
-    if activity := store.load_derived(layout.ACTIVITY, session_id, Activity):
+    if activity := _load(store, session_id):
         return activity
     with store.noting_damage():
         if store.stat(layout.ACTIVITY, f"{session_id}.json"):
             # It is rewritten in place, and the first read may have crossed that.
-            return store.load_derived(layout.ACTIVITY, session_id, Activity) or _fresh()
+            return _load(store, session_id) or fresh()
     return None
 
 
@@ -86,9 +117,9 @@ def get(store: Store, session_id: str) -> Activity | None:
 def editing(store: Store, session_id: str) -> Iterator[Activity]:
     """Holds the session's delivery lock."""
     with locks.named(store, f"{session_id}.delivery"):
-        stored = store.load_derived(layout.ACTIVITY, session_id, Activity)
+        stored = _load(store, session_id)
         before = orjson.dumps(stored)
-        activity = stored or _fresh()
+        activity = stored or fresh()
         yield activity
         if (after := orjson.dumps(activity)) != before:
             store.overwrite(layout.ACTIVITY, f"{session_id}.json", after)

@@ -1,5 +1,6 @@
 """Who is there. A watcher holds a lock; pids and heartbeats mean nothing inside a sandbox."""
 
+import os
 import time
 from collections.abc import Iterable
 from typing import Literal
@@ -15,7 +16,8 @@ Presence = Literal["busy", "idle", "manual", "ended"]
 
 # Longer than a crashed bridge takes to come back.
 CONFIRM_SECONDS = 2.0
-LONGEST_GAP = 15.0
+# A watcher touches its lock this often, so that one that was just killed is told from one long gone.
+HEARTBEAT_SECONDS = 10.0
 
 
 def _lock_name(session_id: str, wakes: bool) -> str:
@@ -24,7 +26,11 @@ def _lock_name(session_id: str, wakes: bool) -> str:
 
 def hold(store: Store, session_id: str, *, wakes: bool, patience: float) -> int | None:
     """A descriptor to keep open, or None if another watcher of this kind has the session."""
-    return locks.acquire(store, layout.LOCKS, _lock_name(session_id, wakes), patience)
+    lock = locks.acquire(store, layout.LOCKS, _lock_name(session_id, wakes), patience)
+    if lock is not None:
+        # Only a running watcher's beat says that it may be started again.
+        os.utime(lock, (0, 0))
+    return lock
 
 
 def has_watcher(store: Store, session_id: str, *, wakes: bool) -> bool:
@@ -35,16 +41,42 @@ def is_watched(store: Store, session_id: str) -> bool:
     return has_watcher(store, session_id, wakes=True) or has_watcher(store, session_id, wakes=False)
 
 
-def is_expected(store: Store, state: Activity) -> bool:
-    return 0 < state["expected_until"] - store.now() <= LONGEST_GAP
+def is_standing(store: Store, session_id: str, lock: int, *, wakes: bool) -> bool:
+    """False once the lock's file was deleted, as with the whole store."""
+    status = store.stat(layout.LOCKS, _lock_name(session_id, wakes))
+    return status is not None and os.path.samestat(status, os.fstat(lock))
+
+
+def beat(lock: int) -> None:
+    os.utime(lock)
+
+
+def _is_coming_back(store: Store, session_id: str) -> bool:
+    """Its watcher was killed. The host starts another, unless it was killed too, which only time tells."""
+    names = [_lock_name(session_id, wakes) for wakes in (True, False)]
+    beats = {name: status.st_mtime for name in names if (status := store.stat(layout.LOCKS, name))}
+    if not any(0 <= time.time() - when < HEARTBEAT_SECONDS + CONFIRM_SECONDS for when in beats.values()):
+        return False
+    # One command waits once, however many sessions have lost their watcher.
+    while time.monotonic() < store.waiting_since() + CONFIRM_SECONDS:
+        time.sleep(0.02)
+        if is_watched(store, session_id):
+            return True
+    with store.if_writable():
+        for name in beats:
+            with store.folder(layout.LOCKS, name) as folder:
+                os.utime(name, (0, 0), dir_fd=folder, follow_symlinks=False)
+    return False
 
 
 def given(store: Store, session_id: str, state: Activity | None) -> Presence:
     if state is None:
         return "manual"
-    if state["state"] == "ended" or is_expected(store, state) or is_watched(store, session_id):
+    if state["state"] == "ended" or is_watched(store, session_id):
         return state["state"]
-    return "ended"
+    return (
+        (activity.get(store, session_id) or state)["state"] if _is_coming_back(store, session_id) else "ended"
+    )
 
 
 def of(store: Store, session_id: str) -> Presence:

@@ -65,6 +65,7 @@ class Store(Files):
         self._find_outside = find_outside
         self.notes: list[str] = []
         self.has_mailed_person = False
+        self._waiting_since: float | None = None
 
     @property
     def outside(self) -> Outside:
@@ -76,6 +77,11 @@ class Store(Files):
     def fresh(self, patience: float | None = None) -> "Store":
         """The same store, for another command."""
         return Store(self.root, self.now, self.patience if patience is None else patience, self._find_outside)
+
+    def waiting_since(self) -> float:
+        """When this command first had to wait for another process, on the monotonic clock."""
+        self._waiting_since = self._waiting_since or time.monotonic()
+        return self._waiting_since
 
     def stamp(self) -> str:
         return times.stamp(self.now())

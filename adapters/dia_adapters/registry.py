@@ -1,0 +1,9 @@
+"""Each host's set-up. mypy checks every module here against the protocol."""
+
+from dia_adapters.hosts.claude import setup as claude
+from dia_adapters.hosts.codex import setup as codex
+from dia_adapters.hosts.dsh import setup as dsh
+from dia_adapters.hosts.opencode import setup as opencode
+from dia_adapters.setup.needs import HostSetup
+
+SETUPS: dict[str, HostSetup] = {"opencode": opencode, "dsh": dsh, "codex": codex, "claude": claude}
