@@ -17,7 +17,7 @@ from pathlib import Path
 from scripts.scripted_day import Day
 
 DIA = str(Path(sys.executable).with_name("dia"))
-IDLE_SECONDS = 30
+SECONDS = 30
 
 
 def _read_until(screen, text):
@@ -40,9 +40,29 @@ def _cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def _chatter(day, screen):
+    """One message a second. Each is read and closed, and its reader is busy for half of that second."""
+    handles = [handle for handle, session_id in day.ids.items() if handle not in ("release", "billing")]
+    for number in range(SECONDS):
+        until, reader = time.monotonic() + 1, handles[number % len(handles)]
+        sent = day.run("release", "out", "--to", f"@{reader}", "--body", f"Note {number}")["id"]
+        day.report(reader, state="busy", since=time.time())
+        day.run(reader, "in")
+        _drain(screen, 0.5)
+        day.run(reader, "close", sent)
+        day.report(reader, state="idle", since=time.time())
+        _drain(screen, until - time.monotonic())
+
+
+def _core_share(pid, work):
+    before, started = _cpu_seconds(pid), time.monotonic()
+    work()
+    return (_cpu_seconds(pid) - before) / (time.monotonic() - started)
+
+
 def _board(day, env):
     screen, terminal = pty.openpty()
-    termios.tcsetwinsize(terminal, (50, 160))
+    termios.tcsetwinsize(terminal, (50, 200))
     with subprocess.Popen([DIA, "board"], stdin=terminal, stdout=terminal, stderr=terminal, env=env) as board:
         try:
             _read_until(screen, "Sessions")
@@ -55,14 +75,12 @@ def _board(day, env):
                 delays.append((time.perf_counter() - started) * 1000)
                 day.run("api", "close", asked)
                 _drain(screen, 0.8)
-            before = _cpu_seconds(board.pid)
-            _drain(screen, IDLE_SECONDS)
-            idle = (_cpu_seconds(board.pid) - before) / IDLE_SECONDS
+            idle = _core_share(board.pid, lambda: _drain(screen, SECONDS))
+            busy = _core_share(board.pid, lambda: _chatter(day, screen))
         finally:
             board.kill()
-    return (
-        f"new mail shown in {statistics.median(delays):.0f} ms (worst {max(delays):.0f}), idle CPU {idle:.1%}"
-    )
+    shown = f"new mail shown in {statistics.median(delays):.0f} ms (worst {max(delays):.0f})"
+    return f"{shown}, CPU {idle:.1%} idle and {busy:.1%} at a message a second"
 
 
 def _status(env):

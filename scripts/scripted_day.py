@@ -119,6 +119,16 @@ class Day:
         with activity.editing(self.store, self.ids[handle]) as state:
             state.update(facts)
 
+    def need_the_person(self):
+        """A prompt that no command can cure, and what `dia peek` shows of that session."""
+        self.report("tests", needs="approval", needs_detail="Bash", needs_since=time.time() - 95)
+        glimpse = {
+            "prompt": "Find out why test_checkout_total fails one run in ten.",
+            "answer": "It depends on the order of the fixtures. I will run the suite with a fixed seed.",
+        }
+        Store(self.store.outside.data).save(("glimpses",), self.ids["tests"], glimpse)
+        return self
+
     def _plan(self):
         schema = self.task("db", "Add the refunds table", "--touches", "db/migrations")
         self.run("db", "task", "take", schema)

@@ -1,6 +1,7 @@
 """`dia search` and `dia log`, and the index behind them."""
 
 import os
+import re
 import sqlite3
 import time
 from contextlib import closing
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 
 from dia.core.base.errors import DiaError
 from dia.core.mail import mailbox
-from dia.search import from_folders, history, index
+from dia.search import finding, from_folders, history, index
 from tests.support import edit_json, ids
 
 
@@ -65,8 +66,6 @@ def test_a_title_ranks_first_and_the_excerpt_is_as_written(machine, talk):
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], deadline=None, max_examples=150)
 @given(st.text("\"'*^():-+{} \\abNEAR,%_数\u0301\0", max_size=12) | st.text(max_size=8))
 def test_no_input_is_a_syntax_error(machine, talk, typed):
-    from dia.search import finding
-
     try:
         assert isinstance(finding.search(machine.store, typed, None, 5), list)
     except DiaError as error:
@@ -112,6 +111,7 @@ def test_what_gc_removed_is_not_found(machine, talk):
     assert found(machine, "secret") == [talk["theirs"]]
     machine.seconds_ahead = 40 * 86400
     machine.json(None, "gc")
+    assert not os.path.exists(index.location(machine.store))
     assert found(machine, "secret") == []
 
 
@@ -239,7 +239,7 @@ def test_the_log_and_its_filters(machine, talk):
     assert log("--since", "10m") == log("--limit", "2") == [("claim", claim), ("release", claim)]
     assert log("--from", "web", "--to", "db") == [("notify", talk["theirs"])]
     assert log("--task", talk["task"]) == [("add", talk["task"])]
-    assert f'release {claim} "db/schema.sql"' in machine.text(None, "log")
+    assert re.search(f'db +release +{claim} +"db/schema.sql"', machine.text(None, "log"))
     assert machine.refusal(None, "log", "--from", "nobody").code == "E_UNKNOWN_RECIPIENT"
 
 

@@ -64,8 +64,11 @@ def search(store: Store, typed: str, viewer: Viewer | None, most: int | None) ->
     for each in best:
         if each.record:
             task = orjson.loads(each.record)
-            hits.append(Hit(words.excerpt(" · ".join(from_logs.task_text(task)), typed), task=task))
+            hits.append(
+                Hit(words.excerpt(" · ".join(filter(None, from_logs.task_text(task))), typed), task=task)
+            )
         for message in history.messages_at(store, [(each.folder, each.id)] if each.folder else []):
-            text = " · ".join(from_folders.mail_text(threads.whole(store, message)))
+            subject, body = from_folders.mail_text(threads.whole(store, message))
+            text = body if message["subject_from_body"] and not message["reply_to"] else f"{subject} · {body}"
             hits.append(Hit(words.excerpt(text, typed), message))
     return hits

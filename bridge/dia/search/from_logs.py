@@ -17,7 +17,7 @@ from dia.core.work.ledger import Recorded
 from dia.search import words
 from dia.search.from_folders import stamp_of
 
-_SEARCHED = ("body", "judge", "evidence", "blocked_reason", "rejection", "role", "branch", "id")
+_SEARCHED = ("body", "judge", "evidence", "blocked_reason", "rejection", "role", "branch")
 
 
 def task_text(task: Recorded) -> tuple[str, str]:
@@ -97,7 +97,8 @@ def _save_task(index: Connection, task: Recorded) -> None:
     ]
     same_number = "(SELECT number FROM tasks WHERE id = ?1)"
     number = index.execute(f"REPLACE INTO tasks VALUES ({same_number}, ?1, ?, ?, ?, ?, ?, ?)", row).lastrowid
-    texts = map(words.indexed, task_text(task))
+    title, body = task_text(task)
+    texts = map(words.indexed, (title, f"{body}\n{task['id']}"))
     index.execute("REPLACE INTO words (rowid, title, body) VALUES (2 * ? + 1, ?, ?)", [number, *texts])
 
 

@@ -88,7 +88,7 @@ class Board(View):
             latest, columns = self.snapshot or snapshot, self.size.width - 8
             return subjects.text(self.backend, latest, subject, columns, is_opened=True, slow_part=slow_part)
 
-        actions = [action for action in self.offered(subject) if action != "read"]
+        actions = [*self.offered(subject), "say"]
         if asked := await self.push_screen_wait(Reader(self.pane.section.title, text, actions)):
             await getattr(self, f"_{asked}")(subject)
 
@@ -154,8 +154,11 @@ class Board(View):
         assert subject.task
         self._open(forms.reject_task(self.backend, subject.task))
 
-    def action_say(self) -> None:
-        session = self._session(self.subject)
+    async def action_say(self) -> None:
+        await self._say(self.subject)
+
+    async def _say(self, subject: Subject) -> None:
+        session = self._session(subject)
         self._open(forms.say(self.backend, addresses.short(session) if session else ""))
 
     def action_add(self) -> None:
@@ -166,7 +169,7 @@ class Board(View):
 
     @work(exclusive=True, group="log")
     async def action_log(self) -> None:
-        cells = await asyncio.to_thread(subjects.printed, self.backend, ["log", "--limit", "200"])
+        cells = await asyncio.to_thread(subjects.log_text, self.backend, self.size.width - 6)
         self.push_screen(Reader("Log", lambda: cells, from_end=True))
 
     def action_graph(self) -> None:

@@ -29,7 +29,10 @@ class Reader(ModalScreen[str]):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q,enter", "dismiss", "back"),
-        *(Binding(key.key, f"dismiss('{key.action}')", key.label) for key in keys.ABOUT_A_ROW[1:]),
+        *(
+            Binding(key.key, f"dismiss('{key.action}')", key.label)
+            for key in (*keys.ABOUT_A_ROW[1:], keys.SAY)
+        ),
     ]
 
     def __init__(

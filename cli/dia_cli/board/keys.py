@@ -26,8 +26,9 @@ ABOUT_A_ROW = (
     Key("c", "close", "close", "Close the message, or release the claim"),
     Key("h", "hand_over", "hand over", "Hand an ended session's work to another"),
 )
+SAY = Key("s", "say", "say", "Tell a session or a group something, in your own voice")
 ANYWHERE = (
-    Key("s", "say", "say", "Tell a session or a group something, in your own voice"),
+    SAY,
     Key("/", "search", "search", "Search all mail and tasks"),
     Key("n", "add", "new task", "Add a task"),
     Key("o", "log", "log", "Show what has happened lately"),

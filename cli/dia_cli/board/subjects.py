@@ -2,16 +2,18 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from dia.commands.engine import runner
-from dia.commands.person import peek
+from dia.commands.engine.request import Values
+from dia.commands.person import log, peek
 from dia.commands.sessions import who
 from dia.commands.sessions.who import Listed
 from dia.commands.status import status_sections
 from dia.commands.status.status import Heading
 from dia.commands.status.survey import Problem
-from dia.commands.text import grid, mail_text
+from dia.commands.text import display, grid, mail_text
 from dia.commands.text.grid import Cell
 from dia.core.base.errors import DiaError
 from dia.core.base.text import one_line, printable, shorten
@@ -25,6 +27,7 @@ from dia_cli.board.backend import Backend, Snapshot
 
 PREVIEWED_BODY = 2000
 PREVIEWED_PASSAGE = 500
+LONGEST_LOG = 200
 
 
 class Subject(NamedTuple):
@@ -244,6 +247,21 @@ def record_text(backend: Backend, key: str, *, is_task: bool) -> list[Cell]:
         return printed(backend, ["task", "show", key]) if is_task else list(_thread(backend, key, True))
     except DiaError as error:
         return _refusal(error)
+
+
+def log_text(backend: Backend, columns: int) -> list[Cell]:
+    try:
+        entries = backend.value(Values("log", {"limit": str(LONGEST_LOG)}))
+    except DiaError as error:
+        return _refusal(error)
+    name = cache(partial(display.address, backend.call()))
+    rows: list[list[Cell]] = []
+    for entry in entries:
+        when, parties, event, key, words = log.cells(entry, name)
+        # A narrow screen has room for the time of day, and none for ids.
+        when, key = (when, key) if columns >= 100 else (when[-8:-3], "")
+        rows.append([(when, "dim"), (parties, "accent"), (event, "plain"), (key, "dim"), (words, "plain")])
+    return list(_table(rows, columns)) or [("Nothing has happened.", "dim")]
 
 
 def graph_text(snapshot: Snapshot, most_lines: int) -> list[Cell]:

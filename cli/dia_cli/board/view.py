@@ -122,6 +122,10 @@ class View(App[None]):
         favoured = {0, self._panes.index(self.pane)}
         share = max(0, room // (2 * len(favoured)))
         head_starts = [min(want, share) if place in favoured else 0 for place, want in enumerate(wants)]
+        # On a small screen, the last lists give way to the sessions and the tasks.
+        for place in (list(PANES).index(name) for name in ("claims", "owed")):
+            if sum(wants) > room and place not in favoured:
+                wants[place] = min(wants[place], max(1, room // 10))
         rest = grid.share([a - b for a, b in zip(wants, head_starts, strict=True)], room - sum(head_starts))
         rows = [a + b for a, b in zip(head_starts, rest, strict=True)]
         has_gaps = room - sum(rows) >= len(rows) - 1

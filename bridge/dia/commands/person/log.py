@@ -11,6 +11,7 @@ from dia.commands.engine.model import Output
 from dia.commands.person import viewing
 from dia.commands.text import display
 from dia.core.base import times
+from dia.core.base.text import shorten
 from dia.core.sessions import addresses
 from dia.core.work import tasks
 from dia.live.framing import inline
@@ -44,6 +45,8 @@ def _entry(happening: Happening) -> Entry:
         what, text = message["kind"], message["subject"]
     else:
         what = event.get("status") if event.get("event") == "status" else event.get("event")
+        if event.get("rejection") or event.get("landed"):
+            what = "rejected" if event.get("rejection") else "landed"
         text = event.get("title") or event.get("path")
     return Entry(
         at=times.stamp(happening.at),
@@ -56,15 +59,20 @@ def _entry(happening: Happening) -> Entry:
     )
 
 
-def _line(entry: Entry, name: Callable[[str | None], str]) -> str:
+def cells(entry: Entry, name: Callable[[str | None], str]) -> tuple[str, str, str, str, str]:
+    """When, who, what, the id and the text."""
     when = time.strftime("%m-%d %H:%M:%S", time.localtime(times.instant(entry["at"])))
     parties = name(entry["by"])
     if entry["to"] and (entry["kind"] == "mail" or entry["to"] != entry["by"]):
         parties += f" → {name(entry['to'])}"
-    event = inline(entry["event"], 24)[1:-1]
-    if entry["kind"] == "session":
-        return f"{when}  {parties} {event}"
-    return f"{when}  {parties}  {event} {inline(entry['id'], 40)[1:-1]} {inline(entry['text'] or '', 80)}"
+    key = "" if entry["kind"] == "session" else shorten(entry["id"], 40)
+    return (
+        when,
+        shorten(parties, 60),
+        shorten(entry["event"], 24),
+        key,
+        inline(entry["text"], 80) if entry["text"] else "",
+    )
 
 
 def _follow(call: Call, chosen: Filter, shown: Sequence[Happening], started: float) -> None:
@@ -80,7 +88,7 @@ def _follow(call: Call, chosen: Filter, shown: Sequence[Happening], started: flo
     call.streams.begin_waiting()
     while not call.streams.is_cancelled():
         for entry in map(_entry, new):
-            line = _line(entry, partial(display.address, call))
+            (line,) = display.columns([cells(entry, partial(display.address, call))])
             call.streams.write(runner.json_text(entry) if call.as_json else runner.safe_text(line))
         time.sleep(FOLLOW_SECONDS)
         now, recent = call.store.now(), since(started)
@@ -120,6 +128,9 @@ def log(
     def render() -> str:
         name = cache(partial(display.address, call))
         earlier = ["… earlier ones: --limit N, or 0 for all"] if len(found) > len(shown) else []
-        return "\n".join([*earlier, *(_line(entry, name) for entry in entries)]) or "Nothing has happened."
+        return (
+            "\n".join([*earlier, *display.columns([cells(entry, name) for entry in entries])])
+            or "Nothing has happened."
+        )
 
     return Output(entries, render)
