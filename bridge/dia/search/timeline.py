@@ -1,5 +1,6 @@
 """Mail, tasks, claims and sessions in one order of time."""
 
+import math
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -21,6 +22,7 @@ class Filter(NamedTuple):
     sender: str | None = None
     recipient: str | None = None
     task: str | None = None
+    until: float = math.inf
 
 
 class Happening(NamedTuple):
@@ -41,7 +43,7 @@ def _conditions(chosen: Filter, **columns: str) -> str:
     """`columns` names the column that each field of the filter is compared with."""
     given = [field for field in ("sender", "recipient", "task") if getattr(chosen, field) is not None]
     equal = [f"{columns[field]} = :{field}" if field in columns else "0" for field in given]
-    return " AND ".join(["at >= :since", *equal])
+    return " AND ".join(["at >= :since AND at < :until", *equal])
 
 
 def _latest(db: Index, chosen: Filter, viewer: Viewer | None, most: int) -> Iterator[Happening]:

@@ -118,8 +118,13 @@ def log(
         None if task is None else tasks.get(store, task)["id"],
     )
     most = viewing.most(call, limit, None if call.as_json and (since or task) else USUAL_ENTRIES)
-    found = timeline.latest(store, chosen, viewing.viewer(call), most and most + 1)
+    # A cursor leads back in time, from when the first part was read.
+    skip = call.window.offset
+    pinned = chosen._replace(until=(call.window.began + 1) / 1000) if skip else chosen
+    found = timeline.latest(store, pinned, viewing.viewer(call), most and skip + most + 1)
+    found = found[: max(0, len(found) - skip)]
     shown = found[-most:] if most else found
+    call.window.end_by_count(len(shown), has_more=len(found) > len(shown))
     if follow:
         _follow(call, chosen, shown, now)
         return Output([], str)

@@ -37,8 +37,10 @@ def heading(call: Call, hit: Hit) -> str:
 
 def search(call: Call, *, terms: Sequence[str], limit: str | None = None) -> Output[list[Found]]:
     most = viewing.most(call, limit, USUAL_HITS)
-    found = finding.search(call.store, " ".join(terms), viewing.viewer(call), most and most + 1)
+    skip = call.window.offset
+    found = finding.search(call.store, " ".join(terms), viewing.viewer(call), most and skip + most + 1)[skip:]
     hits = found[:most]
+    call.window.end_by_count(len(hits), has_more=len(found) > len(hits))
 
     def render() -> str:
         lines = [
