@@ -12,7 +12,13 @@ _HOST_TAG = (
 
 
 def defused(text: str) -> str:
-    return re.sub(_HOST_TAG, r"<\\", text)
+    # Most text has no tag, and compiling the pattern would slow every command.
+    return re.sub(_HOST_TAG, r"<\\", text) if "<" in text else text
+
+
+def unframed(text: str) -> str:
+    """For a command's output, where a peer's path or title may start a line, and no frame of dia's does."""
+    return re.sub(r"(?m)^\[(?=/?dia\])", r"[\\", text) if "dia]" in text else text
 
 
 def inline(text: str, limit: int) -> str:

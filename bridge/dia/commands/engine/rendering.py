@@ -9,12 +9,12 @@ from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
 from dia.core.base.errors import DiaError
 from dia.core.base.text import cut_to, one_line, plural, printable, size
-from dia.live.framing import defused
+from dia.live.framing import defused, unframed
 
 
 def safe_text(text: str) -> str:
     """No renderer has to remember that peers wrote some of its text."""
-    return defused(printable(text))
+    return unframed(defused(printable(text)))
 
 
 def json_text(value: object) -> str:

@@ -16,6 +16,9 @@ from dia.core.sessions.sessions import Session
 from dia.live import forecast
 from dia.live.forecast import Delivery
 
+# A reminder must not make each send read a long backlog.
+_READ_FOR_REMINDER = 20
+
 
 class Posted(Message):
     delivery: Delivery
@@ -135,7 +138,8 @@ def _text(call: Call, posted: Sequence[Posted]) -> str:
     lines = [_line(call, each) for each in posted]
     # The sender may believe that this was its answer, while the asker goes on waiting.
     is_plain = len(posted) == 1 and not (posted[0]["requires_reply"] or posted[0]["answers"])
-    if is_plain and (owed := debts.owed_to(call.store, call.me["session_id"], posted[0]["to"]["session_id"])):
+    me, to = call.me["session_id"], posted[0]["to"]["session_id"]
+    if is_plain and (owed := debts.owed_to(call.store, me, to, most_read=_READ_FOR_REMINDER)):
         lines.append(f"You still owe it a reply: dia reply {owed[0]['id']} --body …")
     return "\n".join(lines)
 

@@ -36,12 +36,12 @@ def asker_of(store: Store, message: Message) -> Session:
     return sessions.forwarded(store, sessions.get_or_blank(store, next(heirs, sender)))
 
 
-def owed_to(store: Store, debtor: str, asker: str) -> list[Message]:
+def owed_to(store: Store, debtor: str, asker: str, *, most_read: int | None = None) -> list[Message]:
     """The messages from `asker` that `debtor` has been shown, and has still to answer."""
     between = set(store.keys(layout.inbox(debtor)))
     with store.noting_damage():
         between &= set(store.names(layout.sent(asker)) if between else ())
-        mail = mailbox.inbox(store, debtor, between) if between else []
+        mail = mailbox.inbox(store, debtor, sorted(between)[:most_read]) if between else []
         return [message for message in mail if envelope.is_owed(message) and not envelope.is_new(message)]
     return []
 

@@ -111,7 +111,7 @@ class Draft(NamedTuple):
         if subject is not None:
             return cls(subject, body)
         first_line = printable(body[:BODY_LIMIT]).strip().partition("\n")[0]
-        return cls(shorten(one_line(first_line), DERIVED_SUBJECT), body, subject_from_body=True)
+        return cls(shorten(one_line(first_line).strip(), DERIVED_SUBJECT), body, subject_from_body=True)
 
 
 def message_id(thread_id: str, seq: int) -> str:
