@@ -113,11 +113,12 @@ def test_a_peers_text_is_defused_in_every_field_of_every_command(machine):
 
 
 def test_a_session_has_one_name_in_every_text(machine):
-    for _, words, response in Scene(machine, "Plain").play():
-        is_data = (
-            response.is_json or any(word.startswith("--format") for word in words) or words[0] == "whoami"
-        )
-        assert is_data or not re.search(rf"{AUTHOR}|claude:881c6c", response.text), (words, response.text)
+    def is_data(words):
+        return words[0] == "whoami" or any(word.startswith(("--json", "--format")) for word in words)
+
+    texts = (response.text for _, words, response in Scene(machine, "Plain").play() if not is_data(words))
+    lines = {line for text in texts for line in text.splitlines()}
+    assert [line for line in lines if re.search(rf"{AUTHOR}|claude:881c6c|manual:", line)] == []
 
 
 def test_no_command_gives_an_agent_the_text_of_others_mail(machine):

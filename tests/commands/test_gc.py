@@ -64,7 +64,7 @@ def test_gc_removes_old_cues_with_their_folder(peers):
     peers.store.touch(("collab", "cues", "codex"), "gone")
     peers.seconds_ahead = DAY + 1
     assert (peers.json(None, "gc")["leftovers"], peers.notes) == (1, [])
-    assert os.listdir(peers.root / "collab/cues") == []
+    assert not (peers.root / "collab/cues").exists()
 
 
 @pytest.mark.parametrize("change", [{"schema": 3}, {"state": 7}])

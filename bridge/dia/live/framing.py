@@ -12,6 +12,7 @@ _HOST_TAG = (
 
 
 def defused(text: str) -> str:
+    """Called once, where a command's output, a notice or a warning leaves dia."""
     # Most text has no tag, and compiling the pattern would slow every command.
     return re.sub(_HOST_TAG, r"<\\", text) if "<" in text else text
 
@@ -23,9 +24,9 @@ def unframed(text: str) -> str:
 
 def inline(text: str, limit: int) -> str:
     """A peer's words inside one of dia's lines. They cannot end their own quotes."""
-    return '"' + defused(shorten(one_line(text), limit)).replace('"', "'") + '"'
+    return '"' + shorten(one_line(text), limit).replace('"', "'") + '"'
 
 
 def quoted(text: str) -> str:
     """Only dia writes a line that does not start with `>`, so a peer cannot end the frame or forge one."""
-    return "\n".join(f"> {line}" for line in defused(printable(text)).rstrip().split("\n"))
+    return "\n".join(f"> {line}" for line in printable(text).rstrip().split("\n"))

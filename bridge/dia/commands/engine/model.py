@@ -72,7 +72,7 @@ class Output(Generic[T]):
         self.render = render
         self.exit_code = exit_code
         self.next_steps = next_steps
-        # The text goes out as it is: a script of dia's, or colours around text that is safe already.
+        # The text keeps its control codes: it is a script of dia's, or has colours around printable text.
         self.is_verbatim = is_verbatim
         # For a command that cannot be run again: the one that shows what an agent's text had no room for.
         self.rest = rest

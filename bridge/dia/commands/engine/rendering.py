@@ -44,16 +44,21 @@ def _fitted(output: Output[Any], text: str, first_line: int | None) -> str:
     return f"{part}\n… cut, {plural(left, 'more line')}: {how}"
 
 
-def text_of(call: Call, output: Output[Any], *, may_cut: bool, first_line: int | None) -> str:
+def text_of(
+    call: Call, output: Output[Any], *, is_script: bool = False, first_line: int | None = None
+) -> str:
+    """A command that has no --json prints a script, or nothing. That is never cut."""
     if call.request.wants == "value":
         return ""
     if call.as_json:
         text = json_text(output.value)
+    elif not output.is_verbatim:
+        text = safe_text(output.render())
     else:
-        text = output.render() if output.is_verbatim else safe_text(output.render())
+        text = output.render() if is_script else defused(output.render())
     if first_line == 0 and call.may("machine"):
         return text
-    is_too_long = may_cut and size(text) > paging.TEXT_BYTES and call.is_bounded
+    is_too_long = not is_script and size(text) > paging.TEXT_BYTES and call.is_bounded
     if is_too_long or (first_line or 0) > 1:
         if call.as_json and isinstance(output.value, list):
             # With an item on each line, a part ends between two items.

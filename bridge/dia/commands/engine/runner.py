@@ -92,7 +92,7 @@ def _run(call: Call) -> tuple[str, Output[Any], str]:
     found = _given(call, asked) if isinstance(asked, Values) else _parsed(call, asked)
     if isinstance(found, str):
         output = Output(found, found.rstrip)
-        return "help", output, rendering.text_of(call, output, may_cut=False, first_line=None)
+        return "help", output, rendering.text_of(call, output)
     command, options = found
     _check_rights(call, command, options)
     options.pop("json", None)
@@ -116,7 +116,7 @@ def _run(call: Call) -> tuple[str, Output[Any], str]:
     return (
         command.name,
         output,
-        rendering.text_of(call, output, may_cut=command.takes_json, first_line=first_line),
+        rendering.text_of(call, output, is_script=not command.takes_json, first_line=first_line),
     )
 
 

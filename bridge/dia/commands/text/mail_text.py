@@ -124,10 +124,3 @@ def history(message: Message, now: float) -> list[str]:
         f"{step} {times.age(when, now)}" + (f": {one_line(detail)}" if (detail := details.get(step)) else "")
         for step, when in envelope.history(message)
     ]
-
-
-def block(message: Message, now: float, *, whole: bool = False) -> str:
-    head = f"{message['id']} {message['kind']} ({flags(message, now)})"
-    sender = addresses.short_id(message["from"]["session_id"])
-    body = (message["body"] or "") if whole else (message["body"] or "")[:BODY_CUT]
-    return "\n".join([head, f"from {sender}", f"subject: {inline(message['subject'], 300)}", quoted(body)])

@@ -1,12 +1,66 @@
 """The one exception that a user can cause."""
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
-EXIT_CODES = {"E_USAGE": 2, "E_TIMEOUT": 4, "E_NO_ANSWER": 5}
+Code = Literal[
+    "E_ADOPT",
+    "E_AMBIGUOUS",
+    "E_AMBIGUOUS_SESSION",
+    "E_BODY_FILE",
+    "E_BUDGET",
+    "E_BUSY",
+    "E_CLAIM_OWNER",
+    "E_CLAIM_PATH",
+    "E_CONFIG",
+    "E_CONFLICT",
+    "E_CONSENT",
+    "E_CWD",
+    "E_DAMAGED",
+    "E_ENCODING",
+    "E_EXTRA",
+    "E_GATE",
+    "E_GIT",
+    "E_HANDLE",
+    "E_HANDLE_TAKEN",
+    "E_HOOK",
+    "E_HOPS",
+    "E_IDENTITY",
+    "E_IMPORT",
+    "E_INTERNAL",
+    "E_IO",
+    "E_LIVE",
+    "E_MANIFEST",
+    "E_NOT_ATTACHED",
+    "E_NOT_FOUND",
+    "E_NOT_PERSON",
+    "E_NOT_RECIPIENT",
+    "E_NO_ANSWER",
+    "E_NO_SESSION",
+    "E_PROTOCOL",
+    "E_READONLY",
+    "E_RECEIPTS",
+    "E_ROOT",
+    "E_SCHEMA",
+    "E_SESSION_ID",
+    "E_SETUP",
+    "E_SOURCE",
+    "E_STATE",
+    "E_TAKEN",
+    "E_TASK",
+    "E_TIMEOUT",
+    "E_TOO_LARGE",
+    "E_UNKNOWN_RECIPIENT",
+    "E_UNSUPPORTED",
+    "E_USAGE",
+    "E_WATCH",
+    "E_WORKTREE",
+]
+
+EXIT_CODES: dict[Code, int] = {"E_USAGE": 2, "E_TIMEOUT": 4, "E_NO_ANSWER": 5}
 
 
 class Failure(TypedDict):
-    code: str
+    code: Code
     message: str
     hint: str | None
 
@@ -19,8 +73,8 @@ def encodable(text: str) -> str:
 class DiaError(Exception):
     """A refusal: its code, what is wrong, and what to do next."""
 
-    def __init__(self, code: str, message: str, hint: str | None = None) -> None:
-        self.code = code
+    def __init__(self, code: Code, message: str, hint: str | None = None) -> None:
+        self.code: Code = code
         self.message = encodable(message)
         self.hint = hint and encodable(hint)
         super().__init__(f"{code}: {self.message}")

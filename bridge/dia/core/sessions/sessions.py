@@ -165,9 +165,6 @@ def in_folder(store: Store, session: Session, cwd: str) -> Session:
     return session | {"cwd": encodable(cwd), "project": found.scope, "branch": found.branch}
 
 
-placed = in_folder
-
-
 def _is_adapted(store: Store, session_id: str) -> bool:
     return store.stat(layout.ACTIVITY, f"{session_id}.json") is not None
 

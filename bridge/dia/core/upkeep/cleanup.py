@@ -159,6 +159,10 @@ class _Sweep:
                 for folder in (layout.SESSIONS, layout.ENDED, layout.ACTIVITY):
                     store.remove(folder, f"{session_id}.json")
 
+    def unused_folders(self) -> list[Folder]:
+        """The hooks of dia 0.1 tested these."""
+        return [layout.HOLDERS, *((*layout.CUES, host) for host in mailbox.owners(self.store, layout.CUES))]
+
     def indexes(self) -> None:
         store = self.store
 
@@ -179,8 +183,8 @@ class _Sweep:
 
         self.leftovers(layout.TEMPORARY, lambda name: True)
         self.leftovers(layout.EDITS, lambda name: True, edits.RECENT)
-        for host in mailbox.owners(store, layout.CUES):
-            self.leftovers((*layout.CUES, host), lambda name: True, times.DAY)
+        for folder in self.unused_folders():
+            self.leftovers(folder, lambda name: True, times.DAY)
         self.leftovers(layout.SUBAGENTS, lambda name: True, max(times.DAY, store.now() - self.cutoff))
         self.leftovers(layout.BODIES, lambda name: names_nothing(name.removesuffix(".md")))
         self.leftovers(layout.KEYS, lambda name: names_nothing(retries.keyed(store, name[:-5]) or ""))
@@ -189,8 +193,9 @@ class _Sweep:
 
     def empty_places(self) -> None:
         store, known = self.store, {*sessions.all_ids(self.store), *sessions.RESERVED}
-        for host in mailbox.owners(store, layout.CUES):
-            store.remove_if_empty((*layout.CUES, host))
+        for folder in (*self.unused_folders(), layout.CUES):
+            with store.noting_damage():
+                store.remove_if_empty(folder)
         for folder in (layout.INBOXES, layout.FINISHED, layout.SENT):
             for owner in set(mailbox.owners(store, folder)) - known:
                 store.remove_if_empty((*folder, owner))
