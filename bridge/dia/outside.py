@@ -1,8 +1,9 @@
-"""Where this user's folders are. Only the entry points ask: the command line and the Python API."""
+"""What dia takes from its environment. Only the entry points ask: the command line and the Python API."""
 
 import os
 
 from dia.core.store.store import Outside
+from dia_adapters import HOSTS
 
 
 def find() -> Outside:
@@ -13,3 +14,7 @@ def find() -> Outside:
     import platformdirs
 
     return Outside(*(getattr(platformdirs, f"user_{name}_dir")("dia") for name in Outside._fields))
+
+
+def is_agents_shell() -> bool:
+    return any(os.environ.get(name) for host in HOSTS.values() for name in (host.variable, *host.marks))

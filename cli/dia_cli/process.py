@@ -17,10 +17,6 @@ def inherited() -> dict[str, str]:
     return {candidate.variable: candidate.value for candidate in candidates()}
 
 
-def is_agents_shell() -> bool:
-    return any(os.environ.get(name) for host in HOSTS.values() for name in (host.variable, *host.marks))
-
-
 def cwd() -> str:
     try:
         return os.getcwd()

@@ -51,7 +51,7 @@ def _more_commands() -> Sequence[Command]:
 
 
 def _rights() -> tuple[Right, ...]:
-    if process.is_agents_shell():
+    if outside.is_agents_shell():
         return ("machine",)
     return ("machine", "oversight", "voice") if os.isatty(0) else ("machine", "oversight")
 

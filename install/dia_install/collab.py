@@ -21,6 +21,7 @@ def logs(places: Places) -> list[Path]:
 
 def add_skill(plan: Plan, names: Sequence[str]) -> None:
     kits.add_messaging(plan, names, wanted_by="collab")
+    kits.extend(plan, names)
 
 
 def add_adapter(plan: Plan, host: str, shell: bool | None = None) -> Sequence[str]:
