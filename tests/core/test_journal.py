@@ -52,6 +52,14 @@ def test_a_long_tail_that_reopens_an_old_task_is_read_once(machine, ledger):
     assert b'"lines":3002,' in (machine.root / "collab/cache/tasks.snapshot").read_bytes()
 
 
+def test_claims_that_have_expired_leave_the_snapshot(machine):
+    machine.json("api", "claim", *(f"file-{number}.py" for number in range(200)))
+    assert len(machine.json("api", "claims")) == 200
+    machine.seconds_ahead = 86400
+    assert machine.json("api", "claims") == []
+    assert b"file-" not in (machine.root / "collab/cache/claims.snapshot").read_bytes()
+
+
 def test_a_line_longer_than_a_block_is_one_line(machine, ledger):
     append(ledger, added("t-long", touches=["x" * 900] * (journal.BLOCK // 300)), added("t-after"))
     assert agreed(machine).keys() == {"t-open", "t-long", "t-after"}

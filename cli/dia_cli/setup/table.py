@@ -55,6 +55,17 @@ COMMANDS: tuple[Command, ...] = (
     ),
     _reads("doctor", "Check the installation, and name the cure for each fault", "doctor:doctor"),
     _changes(
+        "wt adopt",
+        "Record this repository's check for landings, and guard its main checkout",
+        "worktrees:adopt",
+        Param("--check", "a shell command that must pass on each merged result", metavar="CMD"),
+        Param("--guard", "refuse commits on the main checkout's default branch", "switch"),
+        Param("--undo", "take both back", "switch"),
+        DRY_RUN,
+        YES,
+        CONSENT,
+    )._replace(needs=("machine", "oversight")),
+    _changes(
         "kit add", "Install a kit's skills into every host", "kits:add", SOURCE, REF, SKILL, NEW_ID, *ADDING
     ),
     _reads("kit list", "List the installed kits", "kits:list_kits"),

@@ -114,8 +114,7 @@ def set_status(
         spent = [] if ledger.is_unfinished(task) else task_status.claims_for(editor, task)
     if not spent:
         return changed(call, task)
-    with claims.JOURNAL.writing(call.store) as log:
-        log.append([claims._release(claim) for claim in spent])
+    claims.release(call.store, spent)
     named = ", ".join(inline(claim["path"], 80) for claim in spent[:10])
     return changed(call, task, f"Released {plural(len(spent), 'claim')}: {named}.")
 
@@ -160,6 +159,12 @@ def _nothing_ready(call: Call, editor: Editor, taker: Taker) -> DiaError:
 
 def _first_ready(call: Call, editor: Editor, taker: Taker) -> str:
     first = next(ready.for_taker(editor.known, taker), None)
+    if first is None and ledger.UNLANDED in editor.known.briefs.values():
+        from dia.worktrees import task_work
+
+        # What it waits for may have been merged without dia.
+        task_work.notice_landings_in(editor, call.cwd)
+        first = next(ready.for_taker(editor.known, taker), None)
     if first is None:
         raise _nothing_ready(call, editor, taker)
     return first["id"]

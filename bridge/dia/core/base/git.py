@@ -57,6 +57,7 @@ def run(
     inherit: Collection[str] = (),
     base_env: Mapping[str, str] | None = None,
     trusted: bool = False,
+    keep_open: Collection[int] = (),
 ) -> Done:
     """Raises E_GIT if git is missing, is too slow, or exits with a code that is not `allowed`.
 
@@ -77,6 +78,7 @@ def run(
             input=stdin,
             capture_output=True,
             timeout=seconds,
+            pass_fds=tuple(keep_open),
         )
     except FileNotFoundError:
         raise DiaError("E_GIT", "git is not on the PATH", "Install git.") from None

@@ -30,6 +30,8 @@ LONGEST_LINE = 4 << 20
 # How far the log may run ahead of its snapshot.
 LONGEST_TAIL = 8 << 10
 MOST_NOTES = 20
+# How many closed records a snapshot may carry.
+MOST_CLOSED = 100
 _CURES = {"claims": "`dia gc` compacts it.", "tasks": "Move it out of the store, which starts an empty one."}
 
 
@@ -183,43 +185,59 @@ class Journal(Generic[R]):
         return {record_id: record for record_id, record in records.items() if record_id in needed}
 
     @contextmanager
-    def _folded(self, store: Store, history: bool) -> Iterator[tuple[Records[R], int]]:
+    def _folded(
+        self, store: Store, history: bool
+    ) -> Iterator[tuple[Records[R], int, Callable[[dict[str, R]], None]]]:
+        """The records, the number of lines, and a function that saves those it is given as the snapshot."""
         with ExitStack() as stack:
             records = Records(self.shape, self.brief)
             try:
                 fd, status = stack.enter_context(self.opened(store))
             except FileNotFoundError:
-                yield records, 0
+                yield records, 0, lambda needed: None
                 return
             place = Place(inode=status.st_ino, modified=0, offset=0, last_bytes="", lines=0, damaged_lines=[])
             if not history and (saved := self._saved(store, stack, fd)):
                 records, place = saved
             size = status.st_size
+
+            def save(needed: dict[str, R]) -> None:
+                if (last_bytes := _last_bytes(fd, size)).endswith("0a"):
+                    end: Place = place | {
+                        "offset": size,
+                        "modified": status.st_mtime_ns,
+                        "last_bytes": last_bytes,
+                    }
+                    with store.if_writable():
+                        store.write(
+                            layout.CACHE,
+                            self._snapshot_name,
+                            snapshot.encode(end, needed, self.brief),
+                            sync=False,
+                        )
+
             is_due = self._fold(fd, size, records, place) or size - place["offset"] > LONGEST_TAIL
             for number in place["damaged_lines"][:MOST_NOTES]:
                 where = store.path(self.folder, self.name)
                 store.note(f"{where} is damaged at line {number}, which is skipped")
-            if is_due and not history and (last_bytes := _last_bytes(fd, size)).endswith("0a"):
-                now: Place = place | {
-                    "offset": size,
-                    "modified": status.st_mtime_ns,
-                    "last_bytes": last_bytes,
-                }
-                data = snapshot.encode(now, self._still_needed(records.whole(), store.now()), self.brief)
-                with store.if_writable():
-                    store.write(layout.CACHE, self._snapshot_name, data, sync=False)
-            yield records, place["lines"]
+            if is_due and not history:
+                save(self._still_needed(records.whole(), store.now()))
+            yield records, place["lines"], save
 
     def read(self, store: Store, *, history: bool = False) -> tuple[dict[str, R], int]:
         """The open records and those that they refer to, or with `history` all; and the number of lines."""
-        with self._folded(store, history) as (records, lines):
+        with self._folded(store, history) as (records, lines, save):
             whole = records.whole()
-        return whole if history else self._still_needed(whole, store.now()), lines
+            needed = whole if history else self._still_needed(whole, store.now())
+            # Records also close by expiring, which adds nothing to the log.
+            if len(whole) - len(needed) > MOST_CLOSED:
+                save(needed)
+        return needed, lines
 
     @contextmanager
     def browsing(self, store: Store) -> Iterator[Records[R]]:
         """At least what `read` gives. A record is parsed only when it is asked for."""
-        with self._folded(store, False) as (records, _):
+        with self._folded(store, False) as (records, _, _):
             yield records
 
     def ids_starting(self, store: Store, prefix: str) -> list[str]:
@@ -272,12 +290,7 @@ class Writer:
     def __init__(self, store: Store, journal: Journal[Any], fd: int) -> None:
         self.store, self.journal, self._fd = store, journal, fd
 
-    def append(self, events: Sequence[Event], letters: Sequence[Any] = ()) -> None:
-        if letters:
-            from dia.core.work import announcing
-
-            announcing.append(self, events, letters)
-            return
+    def append(self, events: Sequence[Event]) -> None:
         store, journal = self.store, self.journal
         size = os.fstat(self._fd).st_size
         stamped = ({"ts": store.stamp(), **event} for event in events)

@@ -63,6 +63,8 @@ def _whole_id(store: Store, typed: str) -> str:
 
 def find(store: Store, known: MutableMapping[str, Recorded], typed: str) -> Recorded:
     """Adds the task and those that it depends on to `known`, if they finished long ago."""
+    if not known.get(typed) and re.fullmatch("t-[0-9a-f]{10}", typed):
+        known.update(JOURNAL.recall(store, [typed]))
     task_id = typed if known.get(typed) else _whole_id(store, typed)
     if not known.get(task_id):
         known.update(JOURNAL.recall(store, [task_id]))
