@@ -2,17 +2,23 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from dia import outside
 from dia.commands.engine import runner
 from dia.commands.engine.model import Right
 from dia.commands.engine.request import Program, Request, Values
 from dia.commands.mail.send import Posted
+from dia.commands.person.follow import Followed
+from dia.commands.person.log import Entry
+from dia.commands.person.peek import Peeked
+from dia.commands.person.search import Found
 from dia.commands.sessions.who import Listed
 from dia.commands.status.status import Status
 from dia.commands.work.claims import Claimed, Held
 from dia.commands.work.task_lists import Shown
+from dia.commands.worktrees.looking import Checked, Described, Diff
+from dia.commands.worktrees.making import Made, Pruned, Removed
 from dia.core.base import vocabulary
 from dia.core.base.errors import DiaError
 from dia.core.mail.envelope import Message
@@ -25,6 +31,8 @@ from dia.core.work.graph import Graph
 from dia.core.work.ledger import Task
 from dia.core.work.task_changes import Changed
 from dia.core.work.task_import import Imported
+from dia.worktrees.gate import Verdict
+from dia.worktrees.landing import Landed
 
 __all__ = ["Claim", "Client", "DiaError", "Message", "Posted", "Session", "Task"]
 
@@ -34,11 +42,14 @@ Path = str | os.PathLike[str]
 
 # All clients share one watcher.
 _PROGRAM = Program()
-_RIGHTS: tuple[Right, ...] = ("machine", "oversight")
 
 
 def _when(value: When | None) -> str | None:
     return value if value is None or isinstance(value, str) else f"{max(0, value):.3f}s"
+
+
+def _number(value: int | None) -> str | None:
+    return None if value is None else str(value)
 
 
 def _paths(paths: Path | Sequence[Path]) -> list[str]:
@@ -56,6 +67,10 @@ class Client:
         self._candidates = identity.candidates(os.environ, {})
         self._root = root_from(os.environ) if root is None else os.path.abspath(root)
         self._cwd = os.path.abspath(cwd or ".")
+        # A script that an agent runs has that agent's rights.
+        self._rights: tuple[Right, ...] = (
+            ("machine",) if outside.is_agents_shell() else ("machine", "oversight")
+        )
         # What the last call noticed on its way, such as a damaged file.
         self.notes: list[str] = []
 
@@ -68,7 +83,7 @@ class Client:
             values,
             None,
             self._candidates,
-            _RIGHTS,
+            self._rights,
         )
         response = runner.execute(request._replace(wants="value"))
         self.notes = list(response.notes)
@@ -83,13 +98,36 @@ class Client:
     def status(self) -> Status:
         return cast(Status, self._run("status"))
 
-    def adopt(self, address: str, *, force: bool = False) -> Taken:
-        return cast(Taken, self._run("adopt", old=address, force=force))
+    def adopt(self, address: str, *, to: str | None = None, force: bool = False) -> Taken:
+        return cast(Taken, self._run("adopt", old=address, to=to, force=force))
+
+    def peek(self, address: str) -> Peeked:
+        return cast(Peeked, self._run("peek", address=address))
+
+    def follow(self, address_or_task_id: str) -> Followed:
+        return cast(Followed, self._run("follow", target=address_or_task_id))
+
+    def search(self, *words: str, limit: int | None = None) -> list[Found]:
+        return cast(list[Found], self._run("search", terms=words, limit=_number(limit)))
+
+    def log(
+        self,
+        *,
+        since: When | None = None,
+        sender: str | None = None,
+        recipient: str | None = None,
+        task: str | None = None,
+        limit: int | None = None,
+    ) -> list[Entry]:
+        parties = {"sender": sender, "recipient": recipient}
+        return cast(
+            list[Entry], self._run("log", since=_when(since), task=task, limit=_number(limit), **parties)
+        )
 
     def send(
         self,
         to: str | Sequence[str],
-        subject: str,
+        subject: str | None,
         body: str,
         *,
         kind: vocabulary.Kind = "notify",
@@ -131,8 +169,17 @@ class Client:
     def inbox(self, *, unread: bool = False) -> list[Message]:
         return cast(list[Message], self._run("in", unread=unread))
 
-    def reply(self, message_id: str, body: str, *, needs_info: bool = False) -> Posted:
-        return cast(Posted, self._run("reply", message_id=message_id, body=body, needs_info=needs_info))
+    def reply(
+        self,
+        message_id: str,
+        body: str,
+        *,
+        needs_info: bool = False,
+        kind: Literal["reply", "question"] = "reply",
+    ) -> Posted:
+        return cast(
+            Posted, self._run("reply", message_id=message_id, body=body, needs_info=needs_info, kind=kind)
+        )
 
     def ack(self, message_id: str, *, note: str | None = None) -> Message:
         return cast(Message, self._run("ack", message_ids=message_id, note=note))
@@ -204,9 +251,15 @@ class Client:
         force: bool = False,
     ) -> Changed:
         """Changes what is given. Empty text clears a field."""
-        rank = None if priority is None else str(priority)
         return self._change(
-            "edit", task_id, title=title, body=body, judge=judge, priority=rank, role=role, force=force
+            "edit",
+            task_id,
+            title=title,
+            body=body,
+            judge=judge,
+            priority=_number(priority),
+            role=role,
+            force=force,
         )
 
     def assign_task(self, task_id: str, to: str, *, force: bool = False) -> Changed:
@@ -252,5 +305,32 @@ class Client:
     def import_tasks(self, file: Path) -> Imported:
         return cast(Imported, self._run("task import", file=os.fspath(file)))
 
-    def graph(self, *, task: str | None = None) -> Graph:
-        return cast(Graph, self._run("graph", task=task))
+    def graph(self, *, task: str | None = None, everything: bool = False) -> Graph:
+        return cast(Graph, self._run("graph", task=task, everything=everything))
+
+    def create_worktree(self, name: str, *, task: str | None = None, base: str | None = None) -> Made:
+        return cast(Made, self._run("wt create", name=name, task=task, base=base))
+
+    def worktrees(self) -> list[Described]:
+        return cast(list[Described], self._run("wt list"))
+
+    def worktree(self, name: str | None = None) -> Described:
+        return cast(Described, self._run("wt status", name=name))
+
+    def check_conflicts(self, *, everything: bool = False) -> Checked:
+        return cast(Checked, self._run("wt check", everything=everything))
+
+    def diff(self, address_or_name: str, path: Path | None = None) -> Diff:
+        return cast(Diff, self._run("wt diff", name=address_or_name, path=path and os.fspath(path)))
+
+    def gate(self, name: str | None = None, *, check: str | None = None) -> Verdict:
+        return cast(Verdict, self._run("wt gate", name=name, check=check))
+
+    def land(self, name: str | None = None, *, squash: bool = False, check: str | None = None) -> Landed:
+        return cast(Landed, self._run("wt land", name=name, squash=squash, check=check))
+
+    def clean_worktree(self, name: str, *, force: bool = False) -> Removed:
+        return cast(Removed, self._run("wt clean", name=name, force=force))
+
+    def prune_worktrees(self, *, apply: bool = False) -> Pruned:
+        return cast(Pruned, self._run("wt prune-merged", apply=apply))

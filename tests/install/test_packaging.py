@@ -52,7 +52,7 @@ def source(machine, pip_settings):
 
 
 def assert_works(machine, dia):
-    assert "overlap" in machine.run("demo", program=dia).stdout
+    assert "Landed api" in machine.run("demo", program=dia).stdout
     machine.with_hosts().run("collab", "enable", "--yes", program=dia)
     assert {each["state"] for each in machine.json("collab", "status", program=dia)["hosts"]} == {"installed"}
     assert (machine.home / ".agents/skills/dia-msg/SKILL.md").is_file()

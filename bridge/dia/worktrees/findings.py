@@ -8,6 +8,7 @@ from typing import TypedDict, cast
 from dia.core.base import times
 from dia.core.base.errors import DiaError
 from dia.core.base.text import one_line, plural, shorten
+from dia.core.base.times import Instant
 from dia.core.sessions import addresses, git_folders, sessions
 from dia.core.store import layout, locks
 from dia.core.store.store import Store
@@ -25,12 +26,16 @@ MEMORY = 30 * times.MINUTE
 class Standing(Conflict):
     sessions: list[str]
     repository: str
+    # When it was first seen.
+    since: str
 
 
 class _Record(TypedDict):
     repository: str
     checked_at: float
     conflicts: list[Conflict]
+    # For each pair and file.
+    since: dict[str, Instant]
     # For each session, pair and file that was told: when the conflict went, or None while it stands.
     told: dict[str, float | None]
 
@@ -179,8 +184,14 @@ def publish(looking: Survey) -> Comparison:
             _tell(store, list(_views(recorded, sides)), told)
             if recorded.conflicts or told:
                 home = workplaces.root_of(found_in.home) or found_in.common
+                seen = earlier["since"] if earlier else {}
+                since = {pair: seen.get(pair) or store.stamp() for pair in map(_key, recorded.conflicts)}
                 record = _Record(
-                    repository=home, checked_at=store.now(), conflicts=recorded.conflicts, told=told
+                    repository=home,
+                    checked_at=store.now(),
+                    conflicts=recorded.conflicts,
+                    since=since,
+                    told=told,
                 )
                 store.save_derived(CONFLICTS, key, record)
             elif earlier:
@@ -202,13 +213,13 @@ def _rechecked(store: Store, key: str, record: _Record) -> _Record | None:
 
 def standing(store: Store, max_age: float = 0) -> list[Standing]:
     """In all repositories. git runs only for a conflict on record that is older than `max_age` seconds."""
-    found: list[tuple[str, Conflict]] = []
+    found: list[tuple[_Record, Conflict]] = []
     for key in sorted(store.keys(CONFLICTS)):
         record = _load(store, key)
         if record and record["conflicts"] and not 0 <= store.now() - record["checked_at"] < max_age:
             record = _rechecked(store, key, record)
         if record:
-            found += [(record["repository"], conflict) for conflict in record["conflicts"]]
+            found += [(record, conflict) for conflict in record["conflicts"]]
     occupants = workplaces.occupants(store) if found else {}
     return [
         {
@@ -216,7 +227,8 @@ def standing(store: Store, max_age: float = 0) -> list[Standing]:
             "sessions": list(
                 dict.fromkeys(one for each in conflict["folders"] for one in occupants.get(each or "", ()))
             ),
-            "repository": home,
+            "repository": of["repository"],
+            "since": of["since"].get(_key(conflict)) or store.stamp(),
         }
-        for home, conflict in found
+        for of, conflict in found
     ]
