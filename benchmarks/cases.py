@@ -209,9 +209,8 @@ def take_task(scene, run):
 def assign_task(scene, run):
     task = scene.me.add_task(sentence())["id"]
     run("task", "assign", task, "--to", PEER, api=api("assign_task", task, PEER))
+    assert task in [message["refs"].get("task") for message in scene.me.sent()]
     assert _drop(scene, task)["owner"] == PEER
-    (handoff,) = (message for message in scene.me.sent() if message["refs"].get("task") == task)
-    scene.me.close(handoff["id"])
 
 
 @case("task status")

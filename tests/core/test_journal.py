@@ -87,7 +87,7 @@ def test_a_snapshot_is_not_trusted_after_an_edit_by_hand(machine, ledger, edit):
     ("old", "new"),
     [
         (b'"lines":1001', b'"lines":-101'),
-        (b'"ids":["t-open"]', b'"ids":[12345678]'),
+        (b'"ends":[', b'"endz":['),
         (b'"ends":[', b'"ends":{'),
         (b'"title":"Work"', b'"title":123456'),
         (b'"status":"todo"', b'"status":"done"'),

@@ -68,12 +68,7 @@ def _clash_lines(shadow: Shadow, stages: dict[str, str]) -> tuple[Ranges, Ranges
     """For a file that was deleted on one side, all that the other changed."""
 
     def changed(stage: str) -> list[hunks.Hunk]:
-        if stage not in stages:
-            return []
-        # A submodule's commits are not here, and have no lines.
-        return hunks.parse(
-            shadow.git("diff", "-U0", "--histogram", stages["1"], stages[stage], allowed=(0, 128)).out
-        )
+        return shadow.hunks(stages["1"], stages[stage]) if stage in stages else []
 
     ours, theirs = changed("2"), changed("3")
     if len(stages) < 3:

@@ -14,6 +14,7 @@ from dia.core.base import git, times
 from dia.core.base.errors import DiaError
 from dia.core.sessions import git_folders
 from dia.core.store.store import Store
+from dia.worktrees.hunks import Hunk, parse
 from dia.worktrees.repository import Repository
 
 T = TypeVar("T", bound=Mapping[str, Any])
@@ -42,6 +43,7 @@ _AUTHOR = {
 class Shadow:
     def __init__(self, folder: str, repository: Repository) -> None:
         self.folder = folder
+        self._hunks: dict[tuple[str, str], list[Hunk]] = {}
         # For its records and locks.
         self.files = Store(folder, patience=2 * git.SECONDS)
         settings = {
@@ -70,6 +72,14 @@ class Shadow:
         places = {"GIT_WORK_TREE": worktree, "GIT_INDEX_FILE": index}
         env = self._env | {name: place for name, place in places.items() if place}
         return git.run(worktree or self.folder, *arguments, env=env, stdin=stdin, allowed=allowed)
+
+    def hunks(self, old: str, new: str) -> list[Hunk]:
+        """Between two blobs. A submodule's commits are not here, and have none."""
+        if (old, new) not in self._hunks:
+            self._hunks[old, new] = parse(
+                self.git("diff", "-U0", "--histogram", old, new, allowed=(0, 128)).out
+            )
+        return self._hunks[old, new]
 
     def remembered(self, key: str, shape: type[T], work_out: Callable[[], T]) -> T:
         """For what follows from the commits in `key` alone."""

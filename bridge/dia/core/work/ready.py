@@ -1,6 +1,6 @@
 """Which tasks can be started, and in what order. It goes by briefs, and parses only what it returns."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from dia.core.work.ledger import Brief, Recorded
 from dia.core.work.snapshot import Records
 
 _UNSTARTED = (ledger.REJECTED, ledger.TODO)
+_UNBLOCKING = (ledger.COMPLETE, ledger.COMPLETE_UNLANDED)
 
 
 class Taker(NamedTuple):
@@ -33,13 +34,17 @@ def belonging(where: Repo) -> Callable[[str | None, str | None], bool]:
     return belongs
 
 
-def _open_to(known: Records[Recorded], taker: Taker, word: str = "") -> Iterator[tuple[str, Brief]]:
-    """The tasks that the taker could start if nothing blocked them, and whose brief has `word`."""
+def _complete(known: Records[Recorded]) -> set[str]:
+    return {key for key, text in known.briefs.items() if text in _UNBLOCKING}
+
+
+def _open_to(known: Records[Recorded], taker: Taker, task_ids: Iterable[str]) -> Iterator[tuple[str, Brief]]:
+    """Those of the tasks that the taker could start if nothing blocked them, in the order of taking."""
     belongs, role = belonging(taker.where), (taker.role or "").casefold()
-    wanted = [key for key, text in known.briefs.items() if word in text and text.startswith(_UNSTARTED)]
     # Tasks of one rank stay in the ledger's order.
-    for task_id in sorted(wanted, key=lambda key: known.briefs[key][: ledger.RANK_LENGTH]):
-        if len(fields := known.briefs[task_id].split("\0")) != len(Brief._fields):
+    for task_id in sorted(task_ids, key=lambda key: known.briefs[key][: ledger.RANK_LENGTH]):
+        fields = known.briefs[task_id].split("\0")
+        if len(fields) != len(Brief._fields) or fields[0][:1] not in _UNSTARTED:
             continue
         brief = Brief._make(fields)
         is_mine = brief.owner == taker.session_id if brief.owner else brief.rank[0] == ledger.TODO
@@ -47,22 +52,24 @@ def _open_to(known: Records[Recorded], taker: Taker, word: str = "") -> Iterator
             yield task_id, brief
 
 
-def _open_deps(known: Records[Recorded], brief: Brief) -> list[str]:
-    return [dep for dep in brief.deps.split() if not known.briefs.get(dep, "").startswith(ledger.COMPLETE)]
-
-
 def for_taker(known: Records[Recorded], taker: Taker) -> Iterator[Recorded]:
     """By priority, then age. A task for which the taker's worktree was made comes first, and maybe twice."""
-    for word in (f"\0{taker.where.root}\0", ""):
-        for task_id, brief in _open_to(known, taker, word):
-            if not _open_deps(known, brief) and (task := known.get(task_id)):
-                yield task
+    complete, own_folder = _complete(known) | {""}, f"\0{taker.where.root}\0"
+    # A brief ends with its dependencies. Most have one or none, which spares splitting them.
+    unblocked = [
+        key
+        for key, text in known.briefs.items()
+        if (deps := text.rpartition("\0")[2]) in complete
+        or (" " in deps and complete.issuperset(deps.split()))
+    ]
+    for task_ids in ([key for key in unblocked if own_folder in known.briefs[key]], unblocked):
+        yield from filter(None, (known.get(task_id) for task_id, _ in _open_to(known, taker, task_ids)))
 
 
 def awaited(known: Records[Recorded], taker: Taker) -> list[str]:
     """The tasks that hold up those which the taker could otherwise start, the ones under way first."""
-    briefs = (brief for _, brief in _open_to(known, taker))
-    blockers = dict.fromkeys(dep for brief in briefs for dep in _open_deps(known, brief))
+    briefs, complete = (brief for _, brief in _open_to(known, taker, known.briefs)), _complete(known)
+    blockers = dict.fromkeys(dep for brief in briefs for dep in brief.deps.split() if dep not in complete)
     return sorted(blockers, key=lambda dep: known.briefs.get(dep, "").startswith(_UNSTARTED))
 
 

@@ -18,6 +18,7 @@ R = TypeVar("R")
 HEAD_LIMIT = 16 << 20
 RECORDS_LIMIT = 128 << 20
 _LENGTH_DIGITS = 10
+_FEW = 100
 
 
 class Place(TypedDict):
@@ -33,8 +34,7 @@ class Place(TypedDict):
 
 class _Head(TypedDict):
     place: Place
-    # Three lists, each with an item for every record. Checking their items one by one would be slow.
-    ids: Any
+    # Each record's brief by its id, and where each ends. `conform` would be slow on so many items.
     briefs: Any
     ends: Any
 
@@ -49,6 +49,8 @@ class Records(MutableMapping[str, R]):
         self.briefs: dict[str, str] = {}
         self._shape, self._brief, self._from_log = shape, brief, from_log
         self._parsed: dict[str, R] = {}
+        # Of the records in the file, in its order.
+        self._ids: list[str] = []
         self._numbers: dict[str, int] = {}
         self._ends: list[int] = []
         self._fd = self._start = 0
@@ -59,14 +61,13 @@ class Records(MutableMapping[str, R]):
         if not 0 < length <= HEAD_LIMIT or os.fstat(fd).st_size > HEAD_LIMIT + RECORDS_LIMIT:
             raise ValueError("too large")
         head = conform(orjson.loads(os.pread(fd, length, _LENGTH_DIGITS)), _Head)
-        ids, briefs, ends = head["ids"], head["briefs"], head["ends"]
-        if not all(type(column) is list for column in (ids, briefs, ends)) or len(ids) != len(ends):
-            raise ValueError("not three lists")
-        if set(map(type, ids + briefs)) - {str} or set(map(type, ends)) - {int}:
-            raise ValueError("an item of the wrong type")
-        self.briefs = dict(zip(ids, briefs, strict=True))
-        self._numbers = dict(zip(ids, range(len(ids)), strict=True))
-        self._ends, self._fd, self._start = ends, fd, _LENGTH_DIGITS + length
+        briefs, ends = head["briefs"], head["ends"]
+        if type(briefs) is not dict or type(ends) is not list or len(briefs) != len(ends):
+            raise ValueError("no end for each brief")
+        if set(map(type, briefs.values())) - {str}:
+            raise ValueError("a brief is no text")
+        self.briefs, self._ids, self._ends = briefs, list(briefs), ends
+        self._fd, self._start = fd, _LENGTH_DIGITS + length
         return head["place"]
 
     def _keep(self, record_id: str, found: Any) -> None:
@@ -80,26 +81,29 @@ class Records(MutableMapping[str, R]):
             raise ValueError("outside the file")
         return orjson.loads(os.pread(self._fd, end - start, self._start + start))
 
-    def _replace_unparsed(self) -> None:
-        unparsed, truth = self._numbers.keys() - self._parsed.keys(), self._from_log()
-        self._parsed |= {record_id: truth[record_id] for record_id in unparsed & truth.keys()}
-        self._numbers, self._ends = {}, []
+    def _number(self, record_id: str) -> int:
+        """For a few records, searching the list is quicker than indexing it."""
+        if not self._numbers and len(self._parsed) > _FEW:
+            self._numbers = {key: number for number, key in enumerate(self._ids)}
+        return self._numbers[record_id] if self._numbers else self._ids.index(record_id)
 
     def __getitem__(self, record_id: str) -> R:
-        if record_id not in self._parsed:
-            number = self._numbers[record_id]
+        if record_id not in self._parsed and record_id in self.briefs and self._ids:
             try:
+                number = self._number(record_id)
                 # Each record has one character before it: a bracket or a comma.
                 start = (self._ends[number - 1] if number else 0) + 1
                 self._keep(record_id, self._read(start, self._ends[number]))
-            except ValueError:
-                self._replace_unparsed()
+            except (ValueError, TypeError):
+                truth, self._ids = self._from_log(), []
+                self._parsed = {key: truth[key] for key in self.briefs if key in truth} | self._parsed
         return self._parsed[record_id]
 
     def whole(self) -> dict[str, R]:
         with suppress(ValueError, KeyError, TypeError):
-            for found in self._read(0, self._ends[-1] + 1) if self._ends else ():
-                if found["id"] in self._numbers and found["id"] not in self._parsed:
+            is_needed = self._ids and len(self._parsed) < len(self.briefs)
+            for found in self._read(0, self._ends[-1] + 1) if is_needed else ():
+                if found["id"] in self.briefs and found["id"] not in self._parsed:
                     self._keep(found["id"], found)
         return {key: record for key in self.briefs if (record := self.get(key)) is not None}
 
@@ -109,7 +113,6 @@ class Records(MutableMapping[str, R]):
     def __delitem__(self, record_id: str) -> None:
         del self.briefs[record_id]
         self._parsed.pop(record_id, None)
-        self._numbers.pop(record_id, None)
 
     def __contains__(self, record_id: object) -> bool:
         return record_id in self.briefs
@@ -124,6 +127,6 @@ class Records(MutableMapping[str, R]):
 def encode(place: Place, records: dict[str, R], brief: Callable[[R], str]) -> bytes:
     parts = [orjson.dumps(record) for record in records.values()]
     ends = list(accumulate(len(part) + 1 for part in parts))
-    head = _Head(place=place, ids=list(records), briefs=list(map(brief, records.values())), ends=ends)
+    head = _Head(place=place, briefs={key: brief(record) for key, record in records.items()}, ends=ends)
     line = orjson.dumps(head, option=orjson.OPT_APPEND_NEWLINE)
     return b"%*d%s[%s]\n" % (_LENGTH_DIGITS, len(line), line, b",".join(parts))
