@@ -70,3 +70,11 @@ def test_refusals(machine):
     machine.register("lead")
     codes = [machine.refusal("lead", "follow", target).code for target in ("lead", "@nobody", "t-0000")]
     assert codes == ["E_USAGE", "E_UNKNOWN_RECIPIENT", "E_NOT_FOUND"]
+
+
+def test_a_real_watcher_wakes_the_follower_when_a_turn_ends(machine, bridge):
+    bridge.attach("lead", "worker")
+    bridge.ok("prompt", "worker")
+    assert bridge.run("lead", "follow", "worker")["ok"]
+    bridge.ok("idle", "worker")
+    assert "worker is idle" in str(bridge.next_wake())

@@ -177,3 +177,16 @@ def test_on_macos_the_text_is_an_argument_of_a_fixed_script():
     command = notifiers.desktop_command(Notification(AWKWARD, "Body"), "darwin")
     assert command[-3:] == ["--", AWKWARD, "Body"]
     assert AWKWARD not in " ".join(command[:-2])
+
+
+def test_watchers_tell_once_of_mail_from_a_sandbox_and_of_an_error(machine, desktop, start_bridge):
+    bridges = {name: start_bridge(env=desktop.env) for name in ("api", "web", "db")}
+    for name, bridge in bridges.items():
+        bridge.attach(name)
+    land(machine, "Ship it?")
+    eventually(desktop.shown, 30)
+    bridges["web"].ok("needs", "web", what="error", detail="rate_limit")
+    eventually(lambda: len(desktop.shown()) > 1, 30)
+    settle(machine)
+    titles = [title for title, _ in desktop.shown()]
+    assert titles == ["api writes: Ship it?", "web stopped on an error (rate_limit)"]

@@ -20,7 +20,7 @@ from dia.core.base.text import shorten
 from dia.core.sessions import addresses, families
 from dia.core.sessions.sessions import HUMAN
 from dia.core.work.ledger import Task
-from dia_cli.board import forms, keys, repositories, subjects, tmux
+from dia_cli.board import forms, keys, repositories, subjects, tmux, worktrees
 from dia_cli.board.dialogs import Choice, Confirm, Reader
 from dia_cli.board.searching import Search
 from dia_cli.board.subjects import Subject
@@ -154,6 +154,12 @@ class Board(View):
         assert subject.task
         self._open(forms.reject_task(self.backend, subject.task))
 
+    async def _land(self, subject: Subject) -> None:
+        assert subject.task
+        folder = repositories.folder_of_task(self.backend, subject.task, self._live())
+        await worktrees.land(self, self.backend, subject.task["id"], folder)
+        self.look_now()
+
     async def action_say(self) -> None:
         await self._say(self.subject)
 
@@ -166,6 +172,9 @@ class Board(View):
 
     def action_search(self) -> None:
         self.push_screen(Search(self.backend))
+
+    def action_worktrees(self) -> None:
+        self.push_screen(worktrees.Worktrees(self.backend, self._folder()))
 
     @work(exclusive=True, group="log")
     async def action_log(self) -> None:

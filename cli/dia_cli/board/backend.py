@@ -1,6 +1,6 @@
 """All that the board reads and does, through the same commands as a shell. No widgets."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -46,14 +46,6 @@ class Snapshot:
         )
 
 
-class _Progress(Streams):
-    def __init__(self, show: Callable[[str], object]) -> None:
-        self._show = show
-
-    def progress(self, text: str) -> None:
-        self._show(runner.safe_text(text))
-
-
 class Backend:
     """Only a process that has the person at its terminal may make one: it speaks in their voice."""
 
@@ -74,14 +66,14 @@ class Backend:
 
     def look(self) -> Snapshot:
         call = self.call()
-        return Snapshot(call, status.gather(call))
+        return Snapshot(call, status.gather(call, conflict_age=CONFLICT_AGE))
 
     def execute(
-        self, command: Sequence[str] | Values, cwd: str | None = None, progress: Callable[[str], object] = str
+        self, command: Sequence[str] | Values, cwd: str | None = None, streams: Streams | None = None
     ) -> Response:
         """A refusal raises. It may take long, so it is for a thread."""
         request = self._request(command)._replace(
-            store=self._store.fresh(), cwd=cwd or self.cwd, streams=_Progress(progress)
+            store=self._store.fresh(), cwd=cwd or self.cwd, streams=streams or Streams()
         )
         response = runner.execute(request)
         response.result()

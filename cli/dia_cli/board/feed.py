@@ -15,7 +15,7 @@ from dia.watch import Bell
 from dia_cli.board import alerts
 from dia_cli.board.backend import Backend, Snapshot
 
-_FOLDERS = (layout.COLLAB, layout.TASKS, layout.SESSIONS, layout.ACTIVITY, layout.INBOXES)
+_FOLDERS = (layout.COLLAB, layout.TASKS, layout.SESSIONS, layout.ACTIVITY, layout.INBOXES, layout.CONFLICTS)
 # One command makes several events, and busy agents never stop making them.
 REST_SECONDS = 0.03
 # Among busy agents the board looks less often, so that over time it takes this share of a core.

@@ -18,6 +18,7 @@ ABOUT_A_ROW = (
     Key("r", "reply", "reply", "Answer the message, in your own voice"),
     Key("t", "terminal", "terminal", "Go to the session's tmux pane"),
     Key("x", "cure", "cure", "Run the problem's cure, after showing it"),
+    Key("l", "land", "land", "Check the task's work, and land it"),
     Key("y", "accept", "accept", "Accept the task's work"),
     Key("b", "reject", "send back", "Reject the task's work, with a reason"),
     Key("a", "assign", "assign", "Give the task to a session"),
@@ -31,6 +32,7 @@ ANYWHERE = (
     SAY,
     Key("/", "search", "search", "Search all mail and tasks"),
     Key("n", "add", "new task", "Add a task"),
+    Key("w", "worktrees", "worktrees", "List the worktrees and their conflicts, and land one"),
     Key("o", "log", "log", "Show what has happened lately"),
     Key("g", "graph", "graph", "Show the task graph"),
 )

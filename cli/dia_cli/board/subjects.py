@@ -14,7 +14,7 @@ from dia.commands.status import status_sections
 from dia.commands.status.status import Heading
 from dia.commands.status.survey import Problem
 from dia.commands.text import display, grid, mail_text
-from dia.commands.text.grid import Cell
+from dia.commands.text.grid import Cell, Tone
 from dia.core.base.errors import DiaError
 from dia.core.base.text import one_line, printable, shorten
 from dia.core.mail import envelope
@@ -238,7 +238,9 @@ def slow_text(backend: Backend, snapshot: Snapshot, subject: Subject) -> list[Ce
     """What takes the index or git, and so is fetched once, when a row is opened."""
     if subject.task:
         return [*printed(backend, ["task", "show", subject.task["id"]]), ("\n\n", "plain")]
-    return []
+    session = None if subject.message else session_of(snapshot, subject)
+    files = peek.changed_files(backend.call(), session) if session else None
+    return list(_passage("Changed files", "\n".join(map(one_line, files or ())), is_opened=True))
 
 
 def record_text(backend: Backend, key: str, *, is_task: bool) -> list[Cell]:
@@ -264,13 +266,14 @@ def log_text(backend: Backend, columns: int) -> list[Cell]:
     return list(_table(rows, columns)) or [("Nothing has happened.", "dim")]
 
 
+def first_lines(lines: list[Cell], most: int, command: str) -> list[Cell]:
+    rest: list[Cell] = [(f"… {len(lines) - most} more lines: {command}", "dim")] if len(lines) > most else []
+    return [*lines[:most], *rest]
+
+
 def graph_text(snapshot: Snapshot, most_lines: int) -> list[Cell]:
     lines = printable(snapshot.graph).splitlines() or ["No unfinished tasks."]
-    cells: list[Cell] = [
-        (f"{line}\n", "bad" if line[0] == "⚠" else "dim" if line[0] == " " else "plain")
-        for line in lines[:most_lines]
-        if line
-    ]
-    if len(lines) > most_lines:
-        cells.append((f"… {len(lines) - most_lines} more lines: dia graph", "dim"))
-    return cells
+    tones: dict[str, Tone] = {"⚠": "bad", " ": "dim"}
+    return first_lines(
+        [(f"{line}\n", tones.get(line[:1], "plain")) for line in lines], most_lines, "dia graph"
+    )

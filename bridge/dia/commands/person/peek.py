@@ -1,6 +1,7 @@
 """`dia peek`."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import TypedDict
 
 from dia.commands.engine.call import Call
@@ -14,11 +15,13 @@ from dia.core.base.errors import DiaError
 from dia.core.base.text import shorten
 from dia.core.mail import envelope, mailbox, privacy
 from dia.core.mail.envelope import Message
-from dia.core.sessions import activity, addresses, presence, sessions
+from dia.core.sessions import activity, addresses, presence, repo, sessions
+from dia.core.sessions.sessions import Session
 from dia.core.store.store import Store
 from dia.core.work import claims, tasks
 from dia.core.work.claims import Claim
 from dia.core.work.ledger import Task
+from dia.live import glimpses
 from dia.live.framing import inline, quoted
 
 MOST_LINES = 12
@@ -37,6 +40,8 @@ class Peeked(TypedDict):
     session: Listed
     tasks: list[Task]
     claims: list[Claim]
+    # What its worktree has changed, committed or not. None outside git, and for another repository's agent.
+    changed_files: list[str] | None
     owes: list[Heading]
     waits_for: list[Heading]
     # None for an agent.
@@ -46,8 +51,26 @@ class Peeked(TypedDict):
 
 def glimpse(store: Store, session_id: str) -> Glimpse:
     """For the person alone."""
-    found = Store(store.outside.data).load_derived(("glimpses",), session_id, Glimpse)
+    found = Store(store.outside.data).load_derived(glimpses.FOLDER, session_id, Glimpse)
     return found or Glimpse(prompt=None, answer=None, tmux=None, pane=None)
+
+
+def changed_files(call: Call, session: Session) -> list[str] | None:
+    """Of the worktree that it works in, whoever changed them."""
+    folder = session["cwd"]
+    if not (folder and session["branch"]) or "\0" in folder:
+        return None
+    # The record's own word on its repository is not enough, since an agent can write that.
+    if call.is_for_agent and not call.repo.owns(repo.find(call.store, folder).scope):
+        return None
+    from dia.commands.worktrees import choosing
+    from dia.worktrees import survey
+
+    with suppress(DiaError), survey.of(call.store, folder) as looking:
+        for tree in choosing.of_session(call, looking, session["session_id"], folder)[:1]:
+            if snapshot := looking.look(tree):
+                return sorted(snapshot["changes"])
+    return None
 
 
 def _block(label: str, lines: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -80,6 +103,7 @@ def _render(call: Call, found: Peeked) -> str:
         "branch": [session["branch"]],
         "task": list(map(task, found["tasks"])),
         "claims": [claim["path"] for claim in found["claims"]],
+        "changed": found["changed_files"] or [],
         "owes": [debt(each, f"to {display.address(call, each['sender'])}") for each in found["owes"]],
         "waits for": [
             debt(each, f"from {display.address(call, each['recipient'])}") for each in found["waits_for"]
@@ -117,6 +141,7 @@ def peek(call: Call, *, address: str) -> Output[Peeked]:
         ),
         tasks=owned,
         claims=[claim for claim in claims.read(store) if claim["holder"] == key],
+        changed_files=changed_files(call, session),
         owes=owed(inbox),
         waits_for=owed(mailbox.sent_open(store, key)),
         last_prompt=seen["prompt"] if seen else None,

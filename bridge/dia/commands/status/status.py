@@ -52,6 +52,7 @@ _FINDERS = (
     session_problems.stalled,
     mail_problems.overdue,
     mail_problems.deadlocks,
+    work_problems.conflicts,
     work_problems.overlaps,
     session_problems.abandoned,
     mail_problems.undeliverable,
@@ -75,7 +76,7 @@ def heading(message: Message, subject: str) -> Heading:
     )
 
 
-def gather(call: Call) -> Status:
+def gather(call: Call, *, conflict_age: float = 0) -> Status:
     store = call.store
     handling.escalate_overdue(store)
     work = who.open_work(store)
@@ -84,7 +85,7 @@ def gather(call: Call) -> Status:
     unlanded = []
     with store.noting_damage():
         unlanded = tasks.unlanded(store)
-    survey = Survey(call, roster, mail, held, unfinished, unlanded)
+    survey = Survey(call, roster, mail, held, unfinished, unlanded, conflict_age)
     shown = (m for m in mail if envelope.is_owed(m) or m["to"]["session_id"] == sessions.HUMAN)
     headings = [heading(message, survey.subject(message)) for message in shown]
     own = [each for each in reversed(headings) if each["recipient"] == sessions.HUMAN]

@@ -85,9 +85,12 @@ class Survey:
         held: list[Held],
         tasks: list[Task],
         unlanded: list[Task],
+        conflict_age: float,
     ) -> None:
         self.call, self.store, self.mail, self.held, self.tasks = call, call.store, mail, held, tasks
         self.unlanded, self.now = unlanded, call.store.now()
+        # How many seconds old the knowledge of a conflict may be.
+        self.conflict_age = conflict_age
         self.known: dict[str, Session] = {session["session_id"]: session for session in roster}
         self.live = {s["session_id"]: s for s in roster if presence.is_live(self.store, s, s["presence"])}
         self._is_for_agent, self._reader = call.is_for_agent, call.onlooker

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dia.commands.status.survey import Kind, Problem, Survey, as_person, grouped, ids
 from dia.commands.work.claims import Held
 from dia.core.base import times
-from dia.core.base.text import plural
+from dia.core.base.text import plural, shorten
 from dia.core.sessions import sessions
+from dia.core.store import layout
 from dia.core.work import claims, graph, ledger
 from dia.core.work.ledger import Task
-from dia.live.framing import inline
+from dia.live.framing import defused, inline
 
 LONGEST_REVIEW = 10 * times.MINUTE
 
@@ -52,6 +53,26 @@ def escalated(survey: Survey) -> Iterator[Problem]:
                 cure=as_person("task", *words),
                 cure_effect=effect,
             )
+
+
+def conflicts(survey: Survey) -> Iterator[Problem]:
+    """One for each pair of branches."""
+    if not survey.store.keys(layout.CONFLICTS):
+        return
+    from dia.worktrees import findings
+
+    standing = findings.standing(survey.store, survey.conflict_age)
+    for found in grouped(standing, lambda each: (each["repository"], *sorted(each["between"]))).values():
+        more = f", and in {plural(len(found) - 1, 'more file')}" if len(found) > 1 else ""
+        yield Problem(
+            kind="conflict",
+            summary=defused(shorten(findings.describe(found[0]), 200)) + more,
+            since=survey.store.stamp(),
+            sessions=list(dict.fromkeys(key for each in found for key in each["sessions"])),
+            ids=[],
+            cure=[],
+            cure_effect="One side has to give way. `dia wt check --all` lists the files and lines.",
+        )
 
 
 def overlaps(survey: Survey) -> Iterator[Problem]:

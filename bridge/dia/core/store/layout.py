@@ -23,6 +23,7 @@ LEGACY = (*COLLAB, "legacy")
 FOLLOWS = (*COLLAB, "follows")
 
 EDITS = (*COLLAB, "edits")
+CONFLICTS = (*COLLAB, "conflicts")
 CACHE = (*COLLAB, "cache")
 LOCKS = (*COLLAB, "locks")
 WAITS = (*COLLAB, "waits")
