@@ -8,7 +8,6 @@ from typing import NamedTuple
 from dia.commands.engine import runner
 from dia.commands.engine.request import Values
 from dia.commands.person import log, peek
-from dia.commands.sessions import who
 from dia.commands.sessions.who import Listed
 from dia.commands.status import status_sections
 from dia.commands.status.status import Heading
@@ -160,9 +159,8 @@ def _session(
     backend: Backend, snapshot: Snapshot, session: Listed, is_opened: bool, columns: int
 ) -> Iterator[Cell]:
     store, status, key = backend.store(), snapshot.status, session["session_id"]
-    detail = f": {session['needs_detail']}" if session["needs_detail"] else ""
     facts = {
-        "state": f"{who.state_text(session, store.now())} in {session['host']}{detail}",
+        "state": peek.state_in_full(session, store.now()),
         "folder": session["cwd"],
         "branch": session["branch"],
         "id": key,

@@ -73,6 +73,17 @@ def changed_files(call: Call, session: Session) -> list[str] | None:
     return None
 
 
+def state_in_full(session: Listed, now: float) -> str:
+    state = who.state_text(session, now)
+    if session["host"] != sessions.NO_HOST:
+        state += f" in {session['host']}"
+    if session["needs_detail"]:
+        return f"{state}: {inline(session['needs_detail'], 60)}"
+    if session["presence"] == "busy" and session["last_step_at"]:
+        return f"{state}, last step {times.age(session['last_step_at'], now)}"
+    return state
+
+
 def _block(label: str, lines: Sequence[str]) -> Iterator[tuple[str, str]]:
     shown = list(lines[:MOST_LINES])
     if len(lines) > MOST_LINES:
@@ -92,13 +103,8 @@ def _render(call: Call, found: Peeked) -> str:
         waits = f", needs {', '.join(each['blocked_by'])}" if each["blocked_by"] else ""
         return f"{each['id']} {inline(each['title'], 80)} ({each['status']}{waits})"
 
-    state = f"{who.state_text(session, now)} in {session['host']}"
-    if session["needs_detail"]:
-        state += f": {inline(session['needs_detail'], 60)}"
-    elif session["presence"] == "busy" and session["last_step_at"]:
-        state += f", last step {times.age(session['last_step_at'], now)}"
     facts: dict[str, Sequence[str | None]] = {
-        "state": [state],
+        "state": [state_in_full(session, now)],
         "folder": [session["cwd"]],
         "branch": [session["branch"]],
         "task": list(map(task, found["tasks"])),
