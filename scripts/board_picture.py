@@ -30,4 +30,5 @@ async def picture(day, size=(156, 46)):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, Day(f"{folder}/store", f"{folder}/shop") as day:
-        PICTURE.write_text(asyncio.run(picture(day.play().need_the_person())).replace(folder, "/work"))
+        svg, scratch = asyncio.run(picture(day.play().need_the_person())), f"{folder}/shop/checkout"
+        PICTURE.write_text(svg.replace(scratch, "~/shop/checkout".ljust(len(scratch), "\xa0")))

@@ -255,3 +255,13 @@ def test_following_the_log_prints_each_thing_once(machine, talk):
             log.kill()
     assert printed == [talk["task"], *sent]
     assert machine.tool("api", "log", "--follow").error
+
+
+def test_searchers_and_senders_at_once(machine, talk):
+    def script(name):
+        for number in range(8):
+            yield name, "out", "--to", "db", "--body", f"{name}{number}x"
+            yield name, "search", f"{name}{number}x"
+
+    for results in machine.race([list(script(name)) for name in ("one", "two", "three")]):
+        assert [[sent["id"]] for sent in results[::2]] == list(map(ids, results[1::2]))

@@ -104,3 +104,20 @@ def test_it_takes_a_terminal_that_is_no_agents(machine, has_terminal, env, is_he
     done = at_terminal(machine, *words, env=env) if has_terminal else machine.run(*words, input="")
     assert proven(machine, "api") == (["Go"] if is_heard else [])
     assert is_heard or orjson.loads(done.stdout)["error"]["code"] == "E_NOT_PERSON"
+
+
+def test_it_speaks_only_as_the_person_and_only_to_agents(machine):
+    machine.register("api")
+    assert say(machine, "api", "Go", "--session", "human")["from"]["session_id"] == "human"
+    for words in (["api", "Go", "--session", "api"], ["@human", "Go"], ["api", " "], ["api", "x" * 70_000]):
+        with pytest.raises(DiaError, match=r"E_USAGE|E_TOO_LARGE"):
+            say(machine, *words)
+    assert proven(machine, "api") == ["Go"]
+
+
+def test_nothing_is_sent_where_the_proof_cannot_be_kept(machine):
+    machine.register("api")
+    (machine.home / ".local").write_text("")
+    with pytest.raises(DiaError, match="E_NOT_PERSON"):
+        say(machine, "api", "Go")
+    assert mailbox.inbox(machine.store, "api") == []

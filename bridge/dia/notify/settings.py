@@ -19,8 +19,14 @@ class Settings(TypedDict):
     urls: list[str]
 
 
+class _Stored(TypedDict):
+    enabled: bool | None
+    urls: list[str] | None
+
+
 def load(store: Store) -> Settings:
-    return Store(store.outside.config).load((), "notify", Settings) or {"enabled": True, "urls": []}
+    stored = Store(store.outside.config).load((), "notify", _Stored) or _Stored(enabled=None, urls=None)
+    return {"enabled": stored["enabled"] is not False, "urls": stored["urls"] or []}
 
 
 @contextmanager

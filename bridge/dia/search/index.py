@@ -8,13 +8,14 @@ import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from typing import Literal, TypeVar
 
 from dia import __version__
 from dia.core.base import times
 from dia.core.base.errors import DiaError
+from dia.core.store import locks
 from dia.core.store.store import Store
 from dia.core.work import ledger
 from dia.search import from_folders, from_logs, schema
@@ -30,7 +31,9 @@ _UPDATES: dict[Part, Callable[[Store, Index], None]] = {
     "claims": from_logs.update_claims,
 }
 _FORMAT = zlib.crc32(f"{__version__} {list(ledger.Recorded.__annotations__)} {schema.TABLES}".encode()) >> 1
+_FOLDER = "index"
 _PATIENCE_SECONDS = 0.5
+_LONGEST_BUILD_SECONDS = 20
 _UNUSED_ARE_KEPT = 30 * times.DAY
 _OUT_OF_REACH = ("BUSY", "LOCKED", "READONLY", "CANTOPEN", "PERM", "FULL", "IOERR")
 
@@ -38,7 +41,7 @@ _OUT_OF_REACH = ("BUSY", "LOCKED", "READONLY", "CANTOPEN", "PERM", "FULL", "IOER
 def location(store: Store) -> str:
     root = os.fsencode(os.path.realpath(store.root))
     return os.path.join(
-        store.outside.cache, "index", f"{zlib.crc32(root):08x}{zlib.adler32(root):08x}.sqlite"
+        store.outside.cache, _FOLDER, f"{zlib.crc32(root):08x}{zlib.adler32(root):08x}.sqlite"
     )
 
 
@@ -80,15 +83,30 @@ def _make_file(path: str) -> None:
     os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     # An index outlives a store that was deleted.
     for entry in list(os.scandir(folder)):
-        if time.time() - entry.stat().st_mtime > _UNUSED_ARE_KEPT:
-            os.unlink(entry.path)
+        with suppress(OSError):
+            if time.time() - entry.stat().st_mtime > _UNUSED_ARE_KEPT:
+                os.unlink(entry.path)
+
+
+@contextmanager
+def _in_turn(store: Store) -> Iterator[None]:
+    """Waits for another dia that is building the index, which is cheaper than building one in memory."""
+    turn = None
+    with suppress(DiaError):
+        name = f"{os.path.basename(location(store))}.lock"
+        turn = locks.acquire(Store(store.outside.cache), (_FOLDER,), name, _LONGEST_BUILD_SECONDS)
+    try:
+        yield
+    finally:
+        if turn is not None:
+            os.close(turn)
 
 
 def _on_disk(store: Store, parts: Sequence[Part], question: Callable[[Index], T]) -> T:
     path = location(store)
     if not os.path.exists(path):
         _make_file(path)
-    with closing(_connect(path)) as index:
+    with _in_turn(store), closing(_connect(path)) as index:
         # One that cannot be written still answers, as long as it is current.
         may_write = os.access(path, os.W_OK)
         return _answer(store, index, parts, question, "BEGIN IMMEDIATE" if may_write else "BEGIN")

@@ -54,7 +54,7 @@ class Reader(ModalScreen[str]):
 
     def on_mount(self) -> None:
         if self._from_end:
-            self.query_one(VerticalScroll).anchor()
+            self.query_one(VerticalScroll).scroll_end(animate=False)
 
     def update(self) -> None:
         if (cells := self._text()) != self._shown:

@@ -59,10 +59,10 @@ class Landing(ModalScreen[None]):
     def _draw(self) -> None:
         lines: list[Cell] = [(f"{line}\n", "dim") for line in self._progress.lines]
         self._text.update(styled([*lines, self._outcome or ("…", "dim")]))
+        self.query_one(VerticalScroll).scroll_end(animate=False)
 
     @work
     async def on_mount(self) -> None:
-        self.query_one(VerticalScroll).anchor()
         timer = self.set_interval(0.2, self._draw)
         try:
             done = await asyncio.to_thread(self._backend.execute, self._command, self._folder, self._progress)

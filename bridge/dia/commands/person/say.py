@@ -39,6 +39,8 @@ def say(
     call: Call, *, to: str, text: Sequence[str], requires_reply: bool = False, seen: str | None = None
 ) -> Output[Said | list[Said]]:
     store, words = call.store, " ".join(text)
+    if call.who and call.who.by_proxy and call.who.session_id != sessions.HUMAN:
+        raise DiaError("E_USAGE", "`dia say` always speaks as you", "Leave out --session, or use `dia out`.")
     recipients = _recipients(call, to)
     outlooks = [_outlook(call, recipient) for recipient in recipients]
     if envelope.is_message_id(to):

@@ -4,8 +4,8 @@ from dia.commands.engine.model import LIMIT, Command, Effect, Param, command, sw
 
 
 def _notify(name: str, function: str, effect: Effect, summary: str, *params: Param) -> Command:
-    row = command(f"notify {name}", f"person.notify:{function}", effect, summary, *params)
-    return row._replace(needs=("machine", "oversight"), takes_session=False)
+    handler = f"person.notify:{function}"
+    return command(f"notify {name}", handler, effect, summary, *params, needs=("machine", "oversight"))
 
 
 COMMANDS = (
@@ -53,7 +53,7 @@ COMMANDS = (
         switch("--requires-reply", "the session owes you an answer"),
         Param("--seen", "refuse if the message no longer has this digest", metavar="DIGEST"),
         needs=("machine", "voice"),
-    )._replace(takes_session=False),
+    ),
     _notify("list", "show", "read-only", "Say where notifications go, and which failed"),
     _notify(
         "add", "add", "idempotent", "Send notifications to an address too", Param("url", "an Apprise URL")

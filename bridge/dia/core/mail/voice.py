@@ -23,7 +23,7 @@ from dia.core.store.store import Store
 
 _UNSPENT = ("voice", "unspent")
 _SPENT = ("voice", "spent")
-_SPENT_ARE_KEPT = 90 * times.DAY
+_KEPT = 90 * times.DAY
 
 
 class _Proof(TypedDict):
@@ -116,9 +116,10 @@ def spend(store: Store, message: Message) -> bool:
 
 def _forget_old(store: Store) -> None:
     records = _records(store)
-    for name in records.names(_SPENT):
-        if (status := records.stat(_SPENT, name)) and store.now() - status.st_mtime > _SPENT_ARE_KEPT:
-            records.remove(_SPENT, name)
+    for folder in (_SPENT, _UNSPENT):
+        for name in records.names(folder):
+            if (status := records.stat(folder, name)) and store.now() - status.st_mtime > _KEPT:
+                records.remove(folder, name)
 
 
 def _check(draft: Draft) -> None:
@@ -163,7 +164,8 @@ def say(store: Store, recipients: list[Session], text: str, *, requires_reply: b
         heir = sessions.forwarded(store, recipient)
         with threads.started(store) as thread:
             said.append(_deposit(thread, heir, draft))
-    _forget_old(store)
+    with store.if_writable():
+        _forget_old(store)
     return said
 
 
