@@ -36,4 +36,4 @@ def check(store: Store) -> Check:
         "no desktop here; dia notify add URL adds an address" if settings.load(store)["enabled"] else "off"
     )
     findings = (_finding(store, channel, name) for channel, name in names.items())
-    return Check("notifications", ", ".join(names.values()) or nowhere, list(filter(None, findings)))
+    return Check("notify", ", ".join(names.values()) or nowhere, list(filter(None, findings)))
