@@ -67,7 +67,7 @@ def conflicts(survey: Survey) -> Iterator[Problem]:
         yield Problem(
             kind="conflict",
             summary=defused(shorten(findings.describe(found[0]), 200)) + more,
-            since=survey.store.stamp(),
+            since=min(each["since"] for each in found),
             sessions=list(dict.fromkeys(key for each in found for key in each["sessions"])),
             ids=[],
             cure=[],
