@@ -8,7 +8,7 @@ from benchmarks.bench import Bench
 from benchmarks.products import HCOM
 from tests.hosts.drivers import HOSTS
 
-ROWS = ("hosts", "notice", "throughput", "shell", "history", "graph", "idle", "commands")
+ROWS = ("steps", "hosts", "notice", "throughput", "shell", "history", "graph", "idle", "commands")
 
 
 def parse():

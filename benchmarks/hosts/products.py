@@ -1,13 +1,10 @@
-"""A host with dia, and a host with hcom. The sender stands outside, so no sending host's time counts."""
+"""A host with dia, and a host with hcom."""
 
 import shlex
 
 from benchmarks.hosts.stage import Stage
-from benchmarks.products import DIA, HCOM, Dia, Hcom, out
-from benchmarks.sampling import word
-from tests.hosts.harness.steps import read, shell
-
-SUBJECT = "Hello"
+from benchmarks.products import DIA, HCOM, Hcom
+from tests.hosts.harness.steps import dia, shell
 
 
 def _write_script(path, line):
@@ -22,33 +19,13 @@ class WithDia(Stage):
         (world.bin / "dia").symlink_to(DIA)
         world.enable()
         world.configure_dia(wake_budget=1000)
-        self.dia = world.enter_context(Dia(world.folder("sender")))
-        self.dia.env["DIA_ROOT"] = str(world.home / ".dia")
-        # A notice names its sender, so this one has an id and a title of the usual length.
-        self.sender = f"ses_{word()}{word()}"
-        self.bridge = self.dia.bridge(self.sender, title="Refactor the order importer", busy=True)
+        world.dia("whoami", "--session", "alice")
 
-    def _out(self, body):
-        return out(self.session.id, body, SUBJECT)
+    def sending(self, body, *, wakes=True):
+        return dia("out", "--to", self.session.id if wakes else "alice", "--body", body)
 
-    def through_tool(self):
-        return self.sample(lambda body: self.bridge.run(self.sender, *self._out(body)), SUBJECT)
-
-    def from_shell(self):
-        identity = {"DIA_SESSION_ID": self.sender}
-        return self.sample(lambda body: self.dia.timed([DIA, *self._out(body)], identity), SUBJECT)
-
-    def processes_in_a_quiet_turn(self):
-        """A plugin starts dia only through the launcher, which from now on counts its runs."""
-        launcher, runs = self.world.home / ".local/share/dia/bin/dia", self.world.root / "runs"
-        runs.touch()
-        _write_script(launcher, f"echo >>{runs}\n{launcher.read_text()}")
-        notes = self.world.project / "notes.txt"
-        notes.write_text(word())
-        steps = [shell("echo one"), read(notes), shell("echo two")]
-        self.session.turn(*steps)
-        assert notes.read_text() in steps[1].result()
-        return len(runs.read_text())
+    def was_sent(self, step):
+        return "Sent m-" in step.result()
 
 
 class WithHcom(Stage):
@@ -72,5 +49,8 @@ class WithHcom(Stage):
         self.name = agent["name"]
         self.hcom.register("alice")
 
-    def from_shell(self):
-        return self.sample(lambda body: self.hcom.send("alice", self.name, body))
+    def sending(self, body, *, wakes=True):
+        return shell(f"hcom send @{self.name if wakes else 'alice'} -- {body}")
+
+    def was_sent(self, step):
+        return "Sent to" in step.result()

@@ -20,7 +20,7 @@ class _StampingQueue(queue.Queue):
 
 
 def _dia_sampler(dia):
-    sender, recipient = dia.bridge("alice", busy=True), dia.bridge("bobo")
+    sender, recipient = dia.bridge("alice", busy=True), dia.bridge("bobo", receipts=True)
     recipient.events = _StampingQueue()
 
     def sample():
@@ -64,5 +64,5 @@ def measure(bench):
     with bench.dia() as dia, bench.hcom() as hcom:
         taken = interleave({"dia": _dia_sampler(dia), "hcom": _hcom_sampler(hcom)}, bench.count(200, 15))
     what = "A send (the `dia` tool) until the recipient's watcher has the notice"
-    yield compared(what, median(taken["dia"]), "hcom", median(taken["hcom"]), at_most=0.5)
+    yield compared(what, median(taken["dia"]), "hcom", median(taken["hcom"]), at_most=0.4)
     yield compared("The same, p99", p99(taken["dia"]), "hcom", p99(taken["hcom"]))

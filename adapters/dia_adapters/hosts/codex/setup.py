@@ -40,7 +40,7 @@ def config_folder(places: Places) -> Path:
     return folder_from(places, "CODEX_HOME", places.home / ".codex")
 
 
-def _events() -> dict[str, list[dict[str, Any]]]:
+def hook_definitions() -> dict[str, list[dict[str, Any]]]:
     """They never change, or Codex would ask for approval again."""
 
     def hook(event: str, fields: tuple[str, ...]) -> dict[str, Any]:
@@ -80,7 +80,7 @@ def _grant(path: Path, config: Any, root: str) -> list[Need]:
 
 
 def setup(places: Places, read_config: ReadConfig, *, shell: bool) -> Setup:
-    path, market, events = config_folder(places) / "config.toml", places.data / "codex", _events()
+    path, market, events = config_folder(places) / "config.toml", places.data / "codex", hook_definitions()
     server = _server(places)
     listing = {"name": "dia", "plugins": [{"name": "dia", "source": {"source": "local", "path": "./dia"}}]}
     needs: list[Need] = [File(market / ".agents" / "plugins" / "marketplace.json", as_json(listing))]
