@@ -1,4 +1,4 @@
-"""Hosts with no product. In a floor, a few lines of tool wake the other session by the route that dia takes."""
+"""Hosts with no product. In a floor, a few lines of tool wake the other session by dia's route."""
 
 import json
 import os

@@ -69,7 +69,7 @@ class Stage:
         return characters(self.session.requests[0])
 
     def sending(self, body, *, wakes=True):
-        """The step by which a model sends `body`: to `session`, or without `wakes` to one that only stores it."""
+        """The step by which a model sends `body`: to `session`, or without `wakes` to a mere inbox."""
         return
 
     @cached_property
@@ -115,7 +115,7 @@ class Stage:
         return datetime.fromisoformat(json.loads(ends[-1])["timestamp"]).timestamp()
 
     def timed_turn(self):
-        """The seconds that each part of one turn took. Each is released from rest, and nothing polls in it."""
+        """The seconds that each part of one turn took. Each starts from rest, and nothing polls in it."""
         path = self.world.project / f"{word()}.txt"
         parts = {"edit": write(path, sentence()), "send": self.sending(sentence(), wakes=False), "end": say()}
         parts, cue = {name: step.held() for name, step in parts.items() if step}, word()

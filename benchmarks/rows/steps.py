@@ -1,4 +1,4 @@
-"""What an agent feels in Claude Code and Codex: a step that sends, an edit, a prompt and the end of a turn."""
+"""What an agent feels in Claude Code and Codex: a step that sends, an edit, a prompt and a turn's end."""
 
 from contextlib import ExitStack
 from statistics import median

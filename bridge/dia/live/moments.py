@@ -215,6 +215,9 @@ def end(store: Store, session_id: str) -> None:
     _look_again(store, session_id)
     presence.retire(store, session_id)
     following.session_stopped(store, session_id, "ended")
+    from dia.core.work import sleepers
+
+    sleepers.pass_on(store, session_id)
 
 
 def replace(store: Store, former_id: str, session_id: str) -> None:

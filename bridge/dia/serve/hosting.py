@@ -19,10 +19,13 @@ from dia.live.transitions import Traits
 from dia.live.watcher import Signal, Watcher
 from dia.serve.events import Adapter, Event
 from dia.serve.runs import Run, Runs
+from dia.worktrees.foresight import Foresight
 
 # A host gives up on a moment after 2 s.
 LOCK_PATIENCE = 1.5
 
+# After these, the session's files may have changed.
+_AFTER_WORK = ("step", "file", "idle", "turn_ending", "interrupted")
 _WITHOUT_NOTICE: dict[str, Callable[[Store, str], None]] = {
     "busy": moments.busy,
     "idle": moments.idle,
@@ -32,8 +35,8 @@ _WITHOUT_NOTICE: dict[str, Callable[[Store, str], None]] = {
 
 
 class _Hosted:
-    def __init__(self, session_id: str, own_id: str, adapter: Adapter) -> None:
-        self.id, self.own_id, self.adapter = session_id, own_id, adapter
+    def __init__(self, session_id: str, own_id: str, cwd: str, adapter: Adapter) -> None:
+        self.id, self.own_id, self.cwd, self.adapter = session_id, own_id, cwd, adapter
         self.inbox = mailbox.NewMail(session_id)
         # What dia last said to start a turn, which some hosts then report as a prompt.
         self.own_words = Notice()
@@ -53,6 +56,7 @@ class Hosting:
         self.open_store = partial(store.fresh, LOCK_PATIENCE)
         self._watcher = Watcher(self.open_store, program.watches, self._signal, log)
         self._runs = Runs(log)
+        self._foresight = Foresight(store, lambda error: log(describe(error)))
         self._hosted: dict[str, _Hosted] = {}
         self._afterwards: list[Callable[[], object]] = []
         # One moment at a time, and none between a result that shows mail and the marking of that mail.
@@ -66,6 +70,7 @@ class Hosting:
             yield
         finally:
             self._watcher.stop()
+            self._foresight.close()
             self._runs.finish(time.monotonic() + 0.5)
             for session_id in self._watcher.sessions():
                 # If that fails, the freed lock says the same.
@@ -95,6 +100,9 @@ class Hosting:
         with self.turnstile:
             session_id = sessions.safe_id(event.session)
             if (hosted := self._hosted.get(session_id)) and event.moment not in ("attach", "subagent"):
+                hosted.cwd = event.cwd or hosted.cwd
+                if event.moment in _AFTER_WORK:
+                    self._afterwards.append(partial(self._foresight.step, session_id, hosted.cwd))
                 return self._report(store, hosted, event)
             return self._report_of_stranger(store, session_id, event)
 
@@ -116,7 +124,7 @@ class Hosting:
         arrival = Arrival(session_id, adapter.host, event.cwd, self._inherited, adapter.pid, traits)
         moments.start(store, arrival, brief=event.brief, busy=bool(event.busy), takes_over=event.busy is None)
         moments.retitle(store, session_id, event.title)
-        self._hosted.setdefault(session_id, _Hosted(session_id, event.session, adapter))
+        self._hosted.setdefault(session_id, _Hosted(session_id, event.session, event.cwd, adapter))
         if event.replaces and (former_id := sessions.safe_id(event.replaces)) != session_id:
             moments.replace(store, former_id, session_id)
             self._detach(former_id)
@@ -149,6 +157,8 @@ class Hosting:
         if event.moment == "cancel":
             self._runs.cancel(who.session_id)
         elif event.moment == "file" or (event.moment == "step" and who.is_subagent):
+            if event.cwd:
+                self._afterwards.append(partial(self._foresight.step, who.session_id, event.cwd))
             return Notice(self._warnings(store, who.session_id, event, session_id if who.is_subagent else ""))
         elif who.is_subagent:
             if event.shares_shell or event.moment == "detach":
