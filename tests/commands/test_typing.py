@@ -134,3 +134,13 @@ def test_the_help_is_grouped_and_the_tools_has_only_what_it_offers(machine):
     listed = {line[2:].partition("  ")[0] for line in text.splitlines() if line.startswith("  ")}
     assert listed == {command.name for command in COMMANDS if command.in_tool}
     assert len(machine.run("--help", env={"CODEX_THREAD_ID": "api"}).stdout.encode()) <= 8000
+
+
+def test_a_search_may_be_for_a_flag(peers):
+    sent = peers.send("api", "web", "Pass --no-wake")["id"]
+    assert ids(peers.json("api", "search", "--no-wake", "--limit", "1")) == [sent]
+
+
+def test_the_person_is_shown_the_command_that_answers_in_their_voice(peers):
+    asked = peers.ask("api", "@human")
+    assert f"answer: dia say {asked} …" in peers.text("human", "in")

@@ -35,6 +35,8 @@ class Param(NamedTuple):
     typed_as: Literal["itself", "commas", "text", "file"] = "itself"
     # A switch that has another handler run in place of the command's own.
     handler: str | None = None
+    # A positional that also takes each word with a dash that is none of the command's flags.
+    takes_dashes: bool = False
 
 
 class Command(NamedTuple):

@@ -105,6 +105,7 @@ def _is_flag(word: str, known: Container[str]) -> bool:
 def split(command: Command, words: Sequence[str]) -> tuple[list[str], list[str]]:
     """The flags, each joined to its value so that this may begin with a dash, and the other words."""
     takes = {param.name: param.takes for param in params_of(command) if param.name.startswith("-")}
+    takes_dashes = any(param.takes_dashes for param in command.params)
     flags: list[str] = []
     others: list[str] = []
     left = list(reversed(words))
@@ -125,6 +126,8 @@ def split(command: Command, words: Sequence[str]) -> tuple[list[str], list[str]]
 
                 raise slips.missing_value(word, left[-1])
             flags.append(f"{word}={left.pop()}")
+        elif takes_dashes and word.partition("=")[0] not in (*takes, *HELP):
+            others.append(word)
         elif _is_flag(word, takes):
             flags.append(word)
         else:

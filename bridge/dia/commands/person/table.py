@@ -28,7 +28,13 @@ COMMANDS = (
         "person.search:search",
         "read-only",
         "Find mail and tasks, finished or open, best first",
-        Param("terms", 'all must occur; "two words" in quotes must stand together', "many", "WORDS"),
+        Param(
+            "terms",
+            'all must occur; "two words" in quotes must stand together',
+            "many",
+            "WORDS",
+            takes_dashes=True,
+        ),
         LIMIT,
     ),
     command(

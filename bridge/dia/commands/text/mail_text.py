@@ -19,6 +19,9 @@ _FOOT_BYTES = 200
 def reply_command(message: Message) -> str | None:
     if not envelope.is_open(message) or message["from"]["session_id"] == sessions.SYSTEM:
         return None
+    if message["to"]["session_id"] == sessions.HUMAN:
+        # Only this arrives as the user's own words.
+        return f"dia say {message['id']} …"
     return f"dia reply {message['id']} --body …"
 
 
