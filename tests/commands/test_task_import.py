@@ -30,6 +30,7 @@ def issue(number, **fields):
 
 
 GH = [
+    issue(9, body="## Blocked by\r\n\r\n- #1 the first\r\n- #3\r\n\r\n## Notes"),
     issue(8, blockedBy={"nodes": [issue(99)], "totalCount": 1}),
     issue(7, body="Text that mentions #3.\r\n**Blocked by:** #1, #2"),
     issue(6, body="Depends on #3"),
@@ -108,6 +109,14 @@ def test_a_bad_export_is_refused_whole_with_its_cause(peers, data, cause):
     assert imported(peers, data) == "E_IMPORT"
     assert cause in str(peers.refusal("api", "task", "import", "export"))
     assert peers.json(None, "task", "list", "--all") == []
+
+
+def test_a_blocker_in_another_repository_is_not_taken_for_ours_of_that_number(peers):
+    foreign = issue(1, title="Theirs", url="https://github.com/example/library/issues/1")
+    imported(
+        peers, orjson.dumps([issue(2, url=None, blockedBy=[foreign]), issue(1, url=None, state="CLOSED")])
+    )
+    assert [(task["status"], task["deps"]) for task in peers.json(None, "task", "list")] == [("blocked", [])]
 
 
 def test_the_tool_reads_no_file(peers):

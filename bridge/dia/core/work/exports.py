@@ -23,8 +23,10 @@ _BEADS_READ = {"id", "_type", "title", "description", "status", "priority", "dep
 _GH_READ = {"number", "title", "body", "state", "stateReason", "closed", "blockedBy", "blocking", "createdAt"}
 _PRIORITY_WORDS = {"critical": 0, "urgent": 0, "high": 1, "medium": 2, "normal": 2, "low": 3}
 _PRIORITY_LABEL = r"(?i)(?:prio(?:rity)?\W*p?|p)([0-4])\b.*|prio(?:rity)?\W+(\w+).*|(\w+)\W+priority"
+# A line that begins so, or a heading with a list below it.
 _BLOCKED_BY = (
-    r"(?im)^[ \t>*_#-]{0,12}(?:blocked by|depends on)[*_: \t]{0,8}((?:(?:#\d{1,9}|and|[, ])){1,400})"
+    r"(?im)^[ \t>*_#-]{0,12}(?:blocked by|depends on)[*_: \t]{0,8}"
+    r"((?:#\d{1,9}|and|[, ]){0,400}(?:\s{1,6}[-*] (?:\[.\] )?#\d{1,9}(?=\s|$)[^\n#]{0,300}){0,100})"
 )
 
 
@@ -179,12 +181,16 @@ def _of_gh(rows: list[Row]) -> Export:
     issues, left_out = {}, Counter[str]()
     repository = _gh_source(rows[0]).removeprefix("gh:").partition("#")[0]
     sources = {_gh_source(row) for row in rows}
+    titles = {_field(row, "number", int): row.get("title") for row in rows}
 
     def linked(row: Row, name: str) -> dict[str, Row]:
-        # Without the issues' own addresses, a link's number is all there is to go by.
-        return {
-            _gh_source(o if repository else o | {"url": None}, repository): o for o in _objects(row, name)
-        }
+        found = {}
+        for other in _objects(row, name):
+            # If the export has no addresses, only its title tells another repository's issue from ours.
+            title = titles.get(_field(other, "number", int))
+            is_ours = not repository and (title is None or other.get("title") in (None, title))
+            found[_gh_source(other | {"url": None} if is_ours else other, repository)] = other
+        return found
 
     for row in rows:
         if not _field(row, "number", int):
