@@ -98,6 +98,7 @@ def test_a_later_export_adds_only_what_is_new_and_wakes_a_sleeper(peers):
     ("data", "cause"),
     [
         (lines(BEADS[:2]) + b"\n<<<<<<< HEAD", "line 3 is not JSON"),
+        (b"", "is empty"),
         (b"[1, 2]", "not a list of issues"),
         (b'[{"title": "A", "state": "OPEN"}]', "no `number`"),
         (b'[{"number": 1}]', "has no title"),

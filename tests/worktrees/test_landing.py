@@ -50,6 +50,23 @@ def test_a_task_with_no_code_or_no_worktree_of_its_own_unblocks_at_once(team, ma
     assert machine.json(None, "wt", "land", "web")["tasks"] == [second]
 
 
+def test_status_lists_done_work_until_it_is_merged_or_its_branch_is_gone(team, machine):
+    made = {name: team.task(name) for name in ("merged", "deleted", "waiting")}
+    for number, (name, task) in enumerate(made.items(), 1):
+        machine.json(name, "task", "done", task, *PROOF, cwd=team.branch(name, 5 * number))
+    assert len(machine.json(None, "status")["unlanded"]) == 3
+    team.git(team.main, "merge", "merged")
+    machine.json(None, "wt", "clean", "deleted", "--force")
+    assert [task["id"] for task in machine.json(None, "status")["unlanded"]] == [made["waiting"]]
+
+
+def test_done_with_uncommitted_changes_says_so_and_does_not_unblock(team, machine):
+    task = team.task("First")
+    change(team.worktree("api", "--task", task), 5, "api")
+    assert "1 uncommitted change" in machine.text("api", "task", "done", task, *PROOF)
+    assert machine.json("lead", "task", "add", "Second", "--depends", task)["blocked_by"] == [task]
+
+
 def test_a_worker_takes_the_task_of_its_worktree_first(team, machine):
     _, own = team.task("Urgent", "--priority", "0"), team.task("Own")
     assert machine.json("api", "task", "take", cwd=team.worktree("api", "--task", own))["id"] == own

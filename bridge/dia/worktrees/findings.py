@@ -16,7 +16,6 @@ from dia.worktrees import changed_lines, hunks, merging, survey, workplaces
 from dia.worktrees.snapshots import Change
 from dia.worktrees.survey import Comparison, Conflict, Pairing, Side, Survey
 
-CONFLICTS = (*layout.COLLAB, "conflicts")
 MOST_RECORDED = 500
 MOST_IN_MAIL = 8
 # A conflict that has been gone for so long is news again when it comes back.
@@ -41,7 +40,7 @@ class _Record(TypedDict):
 
 
 def _load(store: Store, key: str) -> _Record | None:
-    record = store.load_derived(CONFLICTS, key, _Record)
+    record = store.load_derived(layout.CONFLICTS, key, _Record)
     is_whole = record and all(
         len(each["between"]) == len(each["folders"]) == 2 for each in record["conflicts"]
     )
@@ -193,9 +192,9 @@ def publish(looking: Survey) -> Comparison:
                     since=since,
                     told=told,
                 )
-                store.save_derived(CONFLICTS, key, record)
+                store.save_derived(layout.CONFLICTS, key, record)
             elif earlier:
-                store.remove(CONFLICTS, f"{key}.json")
+                store.remove(layout.CONFLICTS, f"{key}.json")
     return found
 
 
@@ -208,13 +207,17 @@ def _rechecked(store: Store, key: str, record: _Record) -> _Record | None:
         found = publish(looking)
         if git_folders.checksum(looking.repository.common) == key:
             return record | {"conflicts": found.conflicts[:MOST_RECORDED]}
-    return record if all(os.path.isdir(folder or "/") for folder in folders) else None
+    if all(os.path.isdir(folder or "/") for folder in folders):
+        return record
+    with store.if_writable():
+        store.remove(layout.CONFLICTS, f"{key}.json")
+    return None
 
 
 def standing(store: Store, max_age: float = 0) -> list[Standing]:
     """In all repositories. git runs only for a conflict on record that is older than `max_age` seconds."""
     found: list[tuple[_Record, Conflict]] = []
-    for key in sorted(store.keys(CONFLICTS)):
+    for key in sorted(store.keys(layout.CONFLICTS)):
         record = _load(store, key)
         if record and record["conflicts"] and not 0 <= store.now() - record["checked_at"] < max_age:
             record = _rechecked(store, key, record)

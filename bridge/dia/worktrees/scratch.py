@@ -14,7 +14,7 @@ from dia.worktrees.repository import SCRATCH, Repository
 
 
 def own_files(common: str) -> Store:
-    """dia's corner of the git folder. Every store and every user of the repository meets there."""
+    """dia's corner of the git folder. Landings meet there, whichever store they use."""
     return Store(os.path.join(common, "dia"))
 
 

@@ -11,44 +11,29 @@ from dia.core.work import ledger, task_changes, tasks
 from dia.core.work.ledger import Recorded, Task
 from dia.core.work.task_changes import Editor
 from dia.core.work.task_status import Work
-from dia.worktrees import survey, workplaces
+from dia.worktrees import survey
 from dia.worktrees.repository import Tree
 from dia.worktrees.survey import Survey
 
 
 def _is_unlanded(looking: Survey, tree: Tree) -> bool:
     default = looking.repository.default
-    if default is None or tree.branch == default.name:
+    # What is done in the main checkout is no worktree's work, and reaches others in the user's own way.
+    if default is None or tree.is_main or tree.branch == default.name:
         return False
     snapshot = looking.look(tree)
     return snapshot is None or snapshot["uncommitted"] > 0 or not looking.landing_of(tree, tree.head)
 
 
-def _by_survey(looking: Survey, task: Recorded, folders: Sequence[str]) -> Work | None:
+def among(looking: Survey, folders: Sequence[str]) -> Work | None:
+    """The first that has something to land, or else the first."""
     trees = [tree for tree in map(looking.repository.at, folders) if tree]
-    # A task's own worktree is the answer, unless it is empty and the work was done elsewhere.
     with_work = next((tree for tree in trees if _is_unlanded(looking, tree)), None)
     if tree := with_work or next(iter(trees), None):
         branch = encodable(tree.branch) if tree.branch else None
-        return Work(encodable(tree.path), branch, tree.head, with_work is not None)
-    return None
-
-
-def locate(store: Store, task: Recorded, cwd: str, session_id: str | None) -> Work | None:
-    """In the task's own worktree, else in the caller's folder, else in one that the caller has edited."""
-    noted = workplaces.of_session(store, session_id) if session_id else {}
-    edited = [folder for folder, tie in reversed(noted.items()) if tie == "edited"]
-    own = [task["worktree"]] if task["worktree"] and "\0" not in task["worktree"] else []
-    places = [repo.find(store, folder) for folder in (*own, cwd, *edited)]
-    roots = [where.root for where in places if where.in_git and _is_here(task, where)]
-    if not roots:
-        return None
-    with suppress(DiaError), survey.of(store, roots[0]) as looking:
-        return _by_survey(looking, task, roots)
-    # An old git, or a cache that cannot be written, still gives the commit.
-    with suppress(DiaError):
-        commit = git.run(roots[0], "rev-parse", "HEAD").text
-        return Work(encodable(roots[0]), repo.find(store, roots[0]).branch, commit, bool(own))
+        snapshot = looking.last(tree) if with_work else None
+        uncommitted = snapshot["uncommitted"] if snapshot else 0
+        return Work(encodable(tree.path), branch, tree.head, with_work is not None, uncommitted)
     return None
 
 
@@ -67,34 +52,33 @@ def _is_here(task: Recorded, where: repo.Repo) -> bool:
     return not (task["scope"] and where.in_git) or where.owns(task["scope"])
 
 
-def _landed_since(looking: Survey, waiting: Iterable[Recorded]) -> dict[str, str]:
-    """Those whose work reached the default branch without dia, each with a commit that has it."""
-    where, found = repo.find(looking.store, looking.repository.home), {}
-    for task in waiting:
-        if not _is_here(task, where):
-            continue
+def _landed_since(looking: Survey, waiting: Iterable[Recorded]) -> dict[str, str | None]:
+    """Those with nothing left to land, each with the commit that has its work, if any has."""
+    where, found = repo.find(looking.store, looking.repository.home), dict[str, str | None]()
+    for task in filter(lambda task: _is_here(task, where), waiting):
         trees = (tree for tree in looking.repository.trees if tree.git_folder)
         tree = next(
             (t for t in trees if t.path == task["worktree"] or (t.branch and t.branch == task["branch"])),
             None,
         )
-        commit = tree.head if tree else _tip(looking, task)
+        tip = tree.head if tree else _commit(looking, task["branch"] and f"refs/heads/{task['branch']}")
+        commit = tip or _commit(looking, task["commit"])
         if (landing := looking.landing_of(tree, commit)) and not (tree and _is_unlanded(looking, tree)):
             found[task["id"]] = landing
+        elif commit and not tip and not task["worktree"]:
+            # Its branch was deleted. Nothing waits for such a task, so it is only struck from the list.
+            found[task["id"]] = None
     return found
 
 
-def _tip(looking: Survey, task: Recorded) -> str | None:
-    """Of a task whose worktree is gone: its branch, or else the commit that was handed in."""
-    for name in (task["branch"] and f"refs/heads/{task['branch']}", task["commit"]):
-        if name and "\0" not in name:
-            arguments = ("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
-            if commit := git.run(looking.repository.home, *arguments, allowed=(0, 1, 128)).text:
-                return commit
-    return None
+def _commit(looking: Survey, name: str | None) -> str | None:
+    if not name or "\0" in name:
+        return None
+    arguments = ("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
+    return git.run(looking.repository.home, *arguments, allowed=(0, 1, 128)).text or None
 
 
-def _record(editor: Editor, landed: Mapping[str, str]) -> None:
+def _record(editor: Editor, landed: Mapping[str, str | None]) -> None:
     for task_id, commit in landed.items():
         if ledger.awaits_landing(editor.find(task_id)):
             task_changes.note_landed(editor, task_id, commit)
@@ -108,7 +92,12 @@ def notice_landings(looking: Survey) -> None:
                 _record(editor, landed)
 
 
+def notice_landings_at(store: Store, cwd: str) -> None:
+    with suppress(DiaError), survey.of(store, cwd) as looking:
+        notice_landings(looking)
+
+
 def notice_landings_in(editor: Editor, cwd: str) -> None:
-    """The same, for one who holds the ledger."""
+    """For one who holds the ledger."""
     with suppress(DiaError), survey.of(editor.store, cwd) as looking:
         _record(editor, _landed_since(looking, tasks.unlanded(editor.store)))

@@ -84,7 +84,12 @@ def gather(call: Call, *, conflict_age: float = 0) -> Status:
     mail = sorted((message for inbox in work.mail.values() for message in inbox), key=envelope.oldest_first)
     unlanded = []
     with store.noting_damage():
-        unlanded = tasks.unlanded(store)
+        if (unlanded := tasks.unlanded(store)) and not conflict_age:
+            from dia.worktrees import task_work
+
+            # It may have been merged without dia.
+            task_work.notice_landings_at(store, call.cwd)
+            unlanded = tasks.unlanded(store)
     survey = Survey(call, roster, mail, held, unfinished, unlanded, conflict_age)
     shown = (m for m in mail if envelope.is_owed(m) or m["to"]["session_id"] == sessions.HUMAN)
     headings = [heading(message, survey.subject(message)) for message in shown]

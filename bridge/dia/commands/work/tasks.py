@@ -105,18 +105,21 @@ def set_status(
 
     report = task_status.report(evidence, judge, reason)
     if statuses.MOVE_TO[status] in statuses.HANDING_IN:
-        from dia.worktrees import task_work
+        from dia.worktrees import handing_in
 
-        work = task_work.locate(call.store, tasks.get(call.store, task_id), call.cwd, call.my_id)
+        work = handing_in.locate(call.store, tasks.get(call.store, task_id), call.cwd, call.my_id)
         report = report._replace(work=work)
     with editing(call, force) as editor:
         task = task_status.set_status(editor, task_id, status, report)
         spent = [] if ledger.is_unfinished(task) else task_status.claims_for(editor, task)
-    if not spent:
-        return changed(call, task)
-    claims.release(call.store, spent)
-    named = ", ".join(inline(claim["path"], 80) for claim in spent[:10])
-    return changed(call, task, f"Released {plural(len(spent), 'claim')}: {named}.")
+    lines = []
+    if spent:
+        claims.release(call.store, spent)
+        named = ", ".join(inline(claim["path"], 80) for claim in spent[:10])
+        lines.append(f"Released {plural(len(spent), 'claim')}: {named}.")
+    if report.work and report.work.uncommitted:
+        lines.append(f"Commit before it can land: {plural(report.work.uncommitted, 'uncommitted change')}.")
+    return changed(call, task, *lines)
 
 
 def done(call: Call, *, task_id: str, force: bool = False, **proof: str | None) -> Output[Changed]:

@@ -129,9 +129,10 @@ def _remove(call: Call, looking: Survey, tree: Tree, force: bool) -> None:
             )
 
 
-def _forget_findings(call: Call, looking: Survey) -> None:
+def _look_again(call: Call, looking: Survey) -> None:
     with survey.of(call.store, looking.repository.home, is_callers_own=True) as after:
         findings.publish(after)
+        task_work.notice_landings(after)
 
 
 def clean(call: Call, *, name: str, force: bool = False) -> Output[Removed]:
@@ -151,7 +152,7 @@ def clean(call: Call, *, name: str, force: bool = False) -> Output[Removed]:
                 "E_WORKTREE", f"{tree.name} stays, since {reason}", "To remove it all the same, add --force."
             )
         _remove(call, looking, tree, force)
-        _forget_findings(call, looking)
+        _look_again(call, looking)
     was = f" It was at {tree.head[:10]}." if tree.head else ""
     return Output(_removed(tree), lambda: one_line(f"Removed {encodable(tree.path)}.{was}"))
 

@@ -129,7 +129,7 @@ class _Beads:
         return _BEADS_STATUSES[status], None
 
     def issue(self, row: Row) -> Issue:
-        priority = _field(row, "priority", int)
+        priority = ledger.DEFAULT_PRIORITY if row.get("priority") is None else _field(row, "priority", int)
         if not row.get("id") or priority not in ledger.PRIORITIES:
             raise _refusal(f"issue {row.get('id')}: it needs an id, and a priority from 0 to 4")
         _count_unread(row, _BEADS_READ | _BEADS_SECTIONS.keys(), self.left_out)
@@ -235,6 +235,8 @@ def _rows(text: str) -> list[Row]:
 
 
 def parse(text: str, now: float) -> Export:
+    if not text.strip():
+        raise _refusal("the export is empty")
     rows = _rows(text)
     if any("number" in row for row in rows):
         export = _of_gh(rows)

@@ -84,7 +84,9 @@ def waking(
 
 
 def _letter(session_id: str, sleeper: _Sleeper, task: Recorded) -> Letter:
-    role = f" --role '{sleeper['role']}'" if sleeper["role"] else ""
+    from shlex import quote
+
+    role = f" --role {quote(sleeper['role'])}" if sleeper["role"] else ""
     body, key = f"{task['id']} is ready. Run `dia task take{role}`.", f"ready:{os.urandom(6).hex()}"
     return intents.telling(session_id, f"Ready: {task['title']}", body, key, wake=True, task=task["id"])
 

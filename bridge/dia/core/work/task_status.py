@@ -24,6 +24,7 @@ class Work(NamedTuple):
     branch: str | None
     commit: str | None
     is_unlanded: bool
+    uncommitted: int = 0
 
 
 class Report(NamedTuple):
@@ -80,8 +81,9 @@ def _handing_in(editor: Editor, task: Recorded, work: Work | None) -> Event:
     event: Event = {"finished_by": editor.me}
     if work is None:
         return event | {"unlanded": bool(task["worktree"]) and not task["landed"]}
-    moved = {"worktree": work.folder} if task["worktree"] else {}
-    return event | moved | {"branch": work.branch, "commit": work.commit, "unlanded": work.is_unlanded}
+    if work.is_unlanded:
+        event |= {"landed": None, "worktree": task["worktree"] and work.folder}
+    return event | {"branch": work.branch, "commit": work.commit, "unlanded": work.is_unlanded}
 
 
 def _rejecting(editor: Editor, task: Recorded) -> Event:
