@@ -45,7 +45,7 @@ def exclusive(places: Places) -> Iterator[None]:
 def survey(places: Places) -> Plan:
     """An empty plan, which shows the receipts and the files as they are."""
     plan = Plan(places, Inventory())
-    plan.inventory = receipts.decode(places, plan.read(inventory_path(places)))
+    plan.inventory = receipts.decode(inventory_path(places), plan.read(inventory_path(places)))
     return plan
 
 
@@ -143,7 +143,10 @@ def _journal(plan: Plan, folders: list[str]) -> Blob:
 
 def _resume(plan: Plan, journal: Blob) -> None:
     record = orjson.loads(journal.content)
-    old, plan.inventory = plan.inventory, receipts.decode(plan.places, _unpack(record["lock"]))
+    old, plan.inventory = (
+        plan.inventory,
+        receipts.decode(inventory_path(plan.places), _unpack(record["lock"])),
+    )
     plan.inventory.folders = record["folders"]
     config_at = {os.path.realpath(config): Path(config) for config in (*old.rewinds, *plan.inventory.rewinds)}
     for change in record["writes"]:

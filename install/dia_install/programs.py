@@ -1,7 +1,8 @@
-"""Asking another program a question, with a time limit."""
+"""Finding another program, and asking it a question with a time limit."""
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -9,6 +10,25 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 _MOST_OUTPUT = 1 << 20
+
+
+def search_folders(env: Mapping[str, str]) -> list[str]:
+    """The PATH without the working folder and relative entries, where a repository's own files may lie."""
+    found = []
+    for folder in env.get("PATH", "").split(os.pathsep):
+        with suppress(OSError):
+            is_usable = os.path.isabs(folder) and os.path.isdir(folder) and os.access(folder, os.R_OK)
+            if is_usable and not os.path.samefile(folder, "."):
+                found.append(folder)
+    return found
+
+
+def is_name(name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.+@-]*", name))
+
+
+def find(name: str, env: Mapping[str, str]) -> str | None:
+    return shutil.which(name, path=os.pathsep.join(search_folders(env))) if is_name(name) else None
 
 
 def output(command: Sequence[str], env: Mapping[str, str], seconds: float) -> str | None:

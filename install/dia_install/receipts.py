@@ -12,6 +12,7 @@ from dia_adapters.setup.needs import Places
 from dia_install import disk
 
 SCHEMA = 1
+FILE = "dia.lock"
 
 HostWrites = Literal["nothing", "settings", "output"]
 
@@ -80,16 +81,21 @@ class Inventory:
 
 
 def inventory_path(places: Places) -> Path:
-    return places.data / "dia.lock"
+    return places.data / FILE
 
 
-def decode(places: Places, blob: disk.Blob | None) -> Inventory:
+def load(data: Path) -> Inventory:
+    """For reading alone, from dia's data folder."""
+    return decode(data / FILE, disk.read(data / FILE))
+
+
+def decode(path: Path, blob: disk.Blob | None) -> Inventory:
     if blob is None:
         return Inventory()
     try:
         data = tomllib.loads(blob.content.decode())
         if data["schema"] > SCHEMA:
-            raise DiaError("E_SCHEMA", f"{inventory_path(places)} was written by a newer dia", "Upgrade dia.")
+            raise DiaError("E_SCHEMA", f"{path} was written by a newer dia", "Upgrade dia.")
         receipts = {
             owner: Receipt(
                 dict(each["about"]),
@@ -103,7 +109,7 @@ def decode(places: Places, blob: disk.Blob | None) -> Inventory:
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise DiaError(
             "E_RECEIPTS",
-            f"{inventory_path(places)} is damaged: {error}",
+            f"{path} is damaged: {error}",
             "Restore it, or move it away; dia then takes what it installed earlier for yours.",
         ) from error
 

@@ -114,4 +114,30 @@ COMMANDS: tuple[Command, ...] = (
         YES,
         CONSENT,
     ),
+    Command(
+        "update",
+        "Upgrade dia from where it was installed, and then its adapters",
+        "dia_cli.setup.update:update",
+        (Param("--check", "only say whether there is something newer; exit 1 if so", "switch"), YES),
+        effect="idempotent",
+    ),
+    Command(
+        "deps record",
+        "Record in docs/deps.jsonl that a dependency was checked today",
+        "dia_cli.setup.deps:record",
+        (
+            Param("--id", "its name", metavar="ID", required=True),
+            Param("--kind", "such as tool, library or host_cli", metavar="KIND", required=True),
+            Param("--version", "the version that works", metavar="VERSION", required=True),
+            Param("--resolved", "command:NAME, or a path from the repository's root", metavar="WHERE"),
+            Param("--role", "required (the default) or optional", choices=("required", "optional")),
+        ),
+    ),
+    _reads("deps list", "Show each recorded dependency beside what is there now", "deps:listing"),
+    Command(
+        "cmd",
+        "List the outside commands, or run one even if a built-in has its name",
+        "dia_cli.outside_commands:listing",
+        (Param("words", "its name and its arguments", "any", "NAME ARGS"),),
+    ),
 )

@@ -1,0 +1,1 @@
+"""`dia update`: where this dia came from, and putting a newer one in its place."""
