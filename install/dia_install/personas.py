@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dia.core.base.errors import DiaError
+from dia.notes import shelf
 from dia_adapters.hosts.opencode import persona as opencode
 from dia_adapters.setup.agents import Rendering
 from dia_adapters.setup.needs import File, Item, Need, Places
@@ -118,17 +119,18 @@ def render(plan: Plan, persona: Bundle, version: str, named_hosts: Sequence[str]
         now = datetime.now(UTC).isoformat(timespec="seconds")
         switches = [*switches, {"at": now, "previous": old.get("version", ""), "version": version}]
     runs = [run for each in renderings.values() for run in each.runs]
-    knowledge = persona.manifest.knowledge
     about: dict[str, Any] = {
         "version": version,
         "hosts": targets,
         "switches": switches[-SWITCHES_KEPT:],
         "runs": runs,
         "can_be_default": "opencode" in renderings and renderings["opencode"].is_selectable,
-        "knowledge": str(folder_of(plan.places, id, version) / knowledge) if knowledge else "",
         "commands": persona_commands.drafted(plan, persona, folder_of(plan.places, id, version)),
     }
     needs = [need for each in renderings.values() for need in each.needs]
+    if knowledge := persona.manifest.knowledge:
+        notes = folder_of(plan.places, id, version) / knowledge
+        needs.append(File(plan.places.data / shelf.OF_PERSONAS / id, bytes(notes)))
     install(plan, f"rendered/{id}", _as_files(needs), about, host_writes)
     plan.runs += runs
     plan.needs_consent |= not set(runs) <= set(old.get("runs", ()))

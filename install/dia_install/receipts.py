@@ -118,7 +118,3 @@ def encode(inventory: Inventory) -> disk.Blob | None:
     if not inventory.receipts:
         return None
     return disk.Blob(tomli_w.dumps({"schema": SCHEMA, **asdict(inventory)}).encode(), disk.PRIVATE)
-
-
-Lock = Inventory
-lock_path = inventory_path

@@ -126,7 +126,9 @@ def test_the_stores_own_file_system_is_probed(machine, monkeypatch, module, call
     real = machine_checks.round_trip
     monkeypatch.setattr(machine_checks, "round_trip", lambda scratch: probed.append(scratch) or real(scratch))
     monkeypatch.setattr(module, call, stand_in)
-    (check,) = (each for each in examine(machine.places, Store(str(root)), Path()) if each.name == "message")
+    (check,) = (
+        each for each in examine(machine.places, Store(str(root)), Path(), root) if each.name == "message"
+    )
     assert [cause in each.problem and each.broken for each in check.findings] == ([True] if cause else [])
     assert all(Path(scratch).is_relative_to(root) for scratch in probed)
     assert list(root.iterdir()) == []

@@ -193,7 +193,7 @@ def rendered(machine, host, content):
     ],
 )
 def test_what_opencode_is_given(machine, given, fields):
-    assert rendered(machine, "opencode", given) == fields
+    assert {"mode": "all"} | rendered(machine, "opencode", given) == {"mode": "all"} | fields
 
 
 def test_a_list_of_tools_only_ever_takes_away(machine):

@@ -1,11 +1,13 @@
 """`dia doctor`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Literal, TypedDict
 
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
+from dia.core.sessions import git_folders
 from dia_cli.setup.places import places_of
 from dia_cli.setup.planning import as_text
 from dia_install.doctor import examine
@@ -34,7 +36,10 @@ class Diagnosis(TypedDict):
 
 
 def doctor(call: Call) -> Output[Diagnosis]:
-    checks = examine(places_of(call), call.store, Path(sys.argv[0]))
+    # `call.repo` would record the repository, and doctor changes nothing.
+    worktree = git_folders.enclosing(os.path.realpath(call.cwd))
+    root = Path(worktree.root if worktree else call.cwd)
+    checks = examine(places_of(call), call.store, Path(sys.argv[0]), root)
     worst = max(map(_severity, checks))
     results = [
         Result(

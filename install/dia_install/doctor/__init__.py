@@ -1,6 +1,7 @@
 """Every check of `dia doctor`, in the order in which it shows them."""
 
 from collections.abc import Callable
+from datetime import date
 from functools import partial
 from pathlib import Path
 
@@ -9,12 +10,12 @@ from dia.core.store.store import Store
 from dia_adapters import HOSTS
 from dia_adapters.setup.needs import Finding, Places
 from dia_install import apply
-from dia_install.doctor import installation, machine, notifications
+from dia_install.doctor import installation, machine, notifications, project
 from dia_install.doctor.model import Check
 
 
-def examine(places: Places, store: Store, program: Path) -> list[Check]:
-    """`program` is the `dia` that is running."""
+def examine(places: Places, store: Store, program: Path, root: Path) -> list[Check]:
+    """`program` is the `dia` that is running, and `root` the repository that it runs in."""
     checks = [_guarded("store", partial(machine.check_store, store))]
     try:
         plan = apply.survey(places)
@@ -29,6 +30,8 @@ def examine(places: Places, store: Store, program: Path) -> list[Check]:
         machine.check_path(places, program),
         machine.check_watches(Path("/proc")),
         _guarded("notifications", partial(notifications.check, store)),
+        _guarded("notes", partial(project.check_notes, store, root)),
+        _guarded("deps", partial(project.check_dependencies, places, root, date.today())),
         _guarded("log", partial(machine.check_log, places)),
         _guarded("message", partial(machine.check_message, store)),
     ]

@@ -54,7 +54,7 @@ def check_store(store: Store) -> Check:
         return Check("store", f"{root} (not made yet)")
     findings = [Finding(note, "Repair the file, or move it away.") for note in audit.damage(store)]
     if not os.access(root, os.W_OK):
-        cure = "Run this outside the host's sandbox. There, dia collab enable grants access."
+        cure = "Run this outside the host's sandbox. Inside it, agents use the dia tool."
         findings.append(Finding("The store is read-only here.", cure, broken=True))
     else:
         findings += _misplaced_folders(root)

@@ -138,7 +138,7 @@ class Swap:
                 # So that processes which start from now on do not take the kept code for theirs.
                 os.utime(Path(str(sys.modules["dia"].__file__)))
             else:
-                # pip brings new libraries only with the first, and an unchanged version number only with the second.
+                # The first brings new libraries. pip replaces an equal version number only by force.
                 self._install(f"{wheel}{self._extras}")
                 self._install("--force-reinstall", "--no-deps", wheel)
                 for metadata in site_folder.glob(METADATA):

@@ -85,6 +85,9 @@ def _fields(id: str, agent: Agent) -> dict[str, Any]:
     is_foreign = lists_tools or has_alias or any(name in given for name in agents.CLAUDE_FIELDS)
     known = (*agents.SHARED_FIELDS, *agents.OPENCODE_FIELDS)
     fields = {name: value for name, value in given.items() if name in known or not is_foreign}
+    if is_foreign:
+        # As in Claude Code, it can be started and can be handed work.
+        fields.setdefault("mode", "all")
     if fields.get("name", id) != id:
         del fields["name"]
     if has_alias or not isinstance(fields.get("model", ""), str):

@@ -51,6 +51,7 @@ Code = Literal[
     "E_TOO_LARGE",
     "E_UNKNOWN_RECIPIENT",
     "E_UNSUPPORTED",
+    "E_UPDATE",
     "E_USAGE",
     "E_WATCH",
     "E_WORKTREE",

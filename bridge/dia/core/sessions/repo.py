@@ -5,13 +5,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from dia.core.base.errors import DiaError, encodable
-from dia.core.base.text import check_filled, check_length
 from dia.core.sessions import families, git_folders
 from dia.core.sessions.families import Kin
 from dia.core.sessions.git_folders import Worktree
 from dia.core.store.store import Store
-
-PATH_LIMIT = 1000
 
 
 class Repo(NamedTuple):
@@ -81,13 +78,3 @@ def find(store: Store, folder: str) -> Repo:
     folder = os.path.realpath(folder)
     worktree = git_folders.enclosing(folder)
     return of_worktree(store, worktree) if worktree else of_plain_folder(folder)
-
-
-def relative_path(repo: Repo, cwd: str, typed: str) -> str:
-    """A path from the repository's root, however it was typed."""
-    check_filled("path", typed)
-    check_length("path", typed, PATH_LIMIT)
-    path = ".." if "\0" in typed else os.path.relpath(os.path.realpath(os.path.join(cwd, typed)), repo.root)
-    if path.split("/")[0] == "..":
-        raise DiaError("E_CLAIM_PATH", f"{typed} is outside {repo.root}", "Give a path in this repository.")
-    return encodable(path)

@@ -1,7 +1,7 @@
 """Claims: "I am working on this". They warn, and never lock."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple, TypedDict, TypeVar, cast
 
@@ -152,15 +152,6 @@ def _new_id() -> str:
     return f"c-{os.urandom(5).hex()}"
 
 
-def sync_holders(store: Store, active: Iterable[Claim]) -> None:
-    """Keeps the files by which a hook knows, without Python, that anyone holds a claim. Hold the lock."""
-    holders, marked = {claim["holder"] for claim in active}, set(store.names(layout.HOLDERS))
-    for holder in holders - marked:
-        store.touch(layout.HOLDERS, holder)
-    for holder in marked - holders:
-        store.remove(layout.HOLDERS, holder)
-
-
 def _overlap_letters(me: Session, met: Sequence[tuple[Claim, Claim]]) -> list[Letter]:
     """`met` pairs each new claim with another's that it overlaps."""
     letters = []
@@ -213,7 +204,6 @@ def claim(
                 if not earlier and other["holder"] not in gone:
                     news.append((new, other))
         releases = [_release(other) for other in met.values() if other["holder"] in gone]
-        sync_holders(store, active + made)
         announcing.append(
             log, [{"event": "claim", **new} for new in made] + releases, _overlap_letters(me, news)
         )
@@ -284,7 +274,6 @@ def release(store: Store, held: Sequence[Claim], letters: Sequence[Letter] = ())
     if held:
         with JOURNAL.writing(store) as log:
             announcing.append(log, [_release(claim) for claim in held], letters)
-            sync_holders(store, read(store))
 
 
 def transfer(store: Store, former: str, heir: Session) -> list[str]:
@@ -307,9 +296,7 @@ def transfer(store: Store, former: str, heir: Session) -> list[str]:
             else {"event": "claim", **claim, "holder": heir["session_id"], "branch": heir["branch"]}
             for claim in taken
         ]
-        store.touch(layout.HOLDERS, heir["session_id"])
         log.append(events)
-        sync_holders(store, read(store))
     return [claim["id"] for claim in taken]
 
 
@@ -319,6 +306,4 @@ def compact(store: Store, *, dry_run: bool) -> int:
         return 0
     with JOURNAL.writing(store):
         active, _ = JOURNAL.read(store)
-        if not dry_run:
-            sync_holders(store, active.values())
         return JOURNAL.compact(store, set(active), ("claim", "release"), dry_run=dry_run)

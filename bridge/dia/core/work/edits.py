@@ -1,7 +1,6 @@
 """Who edited a file lately."""
 
 import zlib
-from collections.abc import Collection
 from typing import TypedDict
 
 from dia.core.base import times
@@ -23,10 +22,7 @@ def editors(store: Store, session_id: str, place: Located) -> list[str]:
     where = place.repo
     # Outside git, sessions in different folders have different roots.
     scope, path = (where.scope, place.path) if where.in_git else ("", encodable(place.absolute))
-    return record(store, session_id, scope, where.fold(path), where.names)
-
-
-def record(store: Store, session_id: str, scope: str, path: str, names: Collection[str] = ()) -> list[str]:
+    path = where.fold(path)
     key, now = f"{zlib.crc32(path.encode()):08x}", store.now()
     with locks.named(store, "edits"):
         edits = store.load_derived(layout.EDITS, key, _Edits) or {"files": {}}
@@ -38,5 +34,5 @@ def record(store: Store, session_id: str, scope: str, path: str, names: Collecti
         files.setdefault(f"{scope}//{path}", {})[session_id] = now
         store.save_derived(layout.EDITS, key, {"files": files})
     return sorted(
-        {who for name in {scope, *names} for who in files.get(f"{name}//{path}", ())} - {session_id}
+        {who for name in {scope, *where.names} for who in files.get(f"{name}//{path}", ())} - {session_id}
     )

@@ -1,0 +1,1 @@
+"""A folder of Markdown notes, and the index that makes it searchable."""
