@@ -8,7 +8,15 @@ def exercise(dia, machine):
     write(machine.project / "knowledge/b.md", "---\n")
     write(machine.home / "bin/dia-hello", "#!/bin/sh\n").chmod(0o755)
     machine.env["PATH"] += f":{machine.home}/bin"
-    for name, *words in (("index",), ("search", "needle"), ("query", "tags=x"), ("get", "a"), ("path",), ("lint",), ("review",)):
+    for name, *words in (
+        ("index",),
+        ("search", "needle"),
+        ("query", "tags=x"),
+        ("get", "a"),
+        ("path",),
+        ("lint",),
+        ("review",),
+    ):
         assert dia(f"kb {name}", *words)
     dia("deps record", "--id", "git", "--kind", "tool", "--version", "2", "--resolved", "command:git")
     assert dia("deps list")

@@ -26,12 +26,21 @@ def test_a_record_is_appended_and_keeps_what_dia_does_not_know(machine):
     machine.run("deps", "record", "--id", "node", "--kind", "tool", "--version", "22")
     assert file.read_text().startswith(f"{before}\n")
     assert json.loads(file.read_text().splitlines()[1]) == {
-        **{"id": "node", "kind": "tool", "version": "22", "resolved": "command:node", "why": {"a": [1]}},
-        **{"role": "required", "verified_at": date.today().isoformat()},
+        "id": "node",
+        "kind": "tool",
+        "version": "22",
+        "resolved": "command:node",
+        "why": {"a": [1]},
+        "role": "required",
+        "verified_at": date.today().isoformat(),
     }
     program(machine.bin / "node", "#!/bin/sh\necho v22.3.0 >&2\n")
     (listed,) = machine.json("deps", "list")
-    assert (listed["state"], listed["found_version"], listed["other_fields"]) == ("same", "22.3.0", {"why": {"a": [1]}})
+    assert (listed["state"], listed["found_version"], listed["other_fields"]) == (
+        "same",
+        "22.3.0",
+        {"why": {"a": [1]}},
+    )
 
 
 def test_lines_with_missing_or_odd_fields_are_read_and_others_named(machine):
@@ -60,7 +69,15 @@ def test_nothing_runs_but_a_program_on_the_path_with_version(machine):
     log = machine.folder / "log"
     for path in ("bin/tool", "local", "sub/local"):
         program(machine.folder / path, f'#!/bin/sh\necho "$0 $*" >> {log}\n')
-    hostile = ("./local", "local", "sub/local", f"{machine.folder}/local", "sh -c ./local", "tool; ./local", "")
+    hostile = (
+        "./local",
+        "local",
+        "sub/local",
+        f"{machine.folder}/local",
+        "sh -c ./local",
+        "tool; ./local",
+        "",
+    )
     lines = [{"id": f"c{text}", "resolved": f"command:{text}"} for text in (*hostile, "tool")]
     recorded(machine, *lines, {"id": "path", "resolved": "local"}, {"id": "other", "resolved": "bin/tool"})
     path = f".:sub::{machine.bin}"
@@ -82,5 +99,7 @@ def test_a_program_that_hangs_is_ended_with_its_children(machine):
 
 def test_doctor_says_when_a_check_is_old(machine):
     days = {"old": 91, "recent": 90}
-    recorded(machine, *({"id": id, "verified_at": str(date.today() - timedelta(n))} for id, n in days.items()))
+    recorded(
+        machine, *({"id": id, "verified_at": str(date.today() - timedelta(n))} for id, n in days.items())
+    )
     assert [each["problem"] for each in findings(machine, 1)] == ["Last checked over 90 days ago: old."]

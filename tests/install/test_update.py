@@ -23,7 +23,9 @@ class Installation:
 
     def install(self, *package):
         self.machine.run("-m", "venv", "--without-pip", self.venv, program=sys.executable)
-        self.machine.run("-m", "pip", "--python", self.venv / "bin/python", "install", *package, program=sys.executable)
+        self.machine.run(
+            "-m", "pip", "--python", self.venv / "bin/python", "install", *package, program=sys.executable
+        )
 
     def run(self, *words, **options):
         return self.machine.run(*words, program=self.venv / "bin/dia", **options)
@@ -76,7 +78,9 @@ def test_an_update_moves_on_and_a_broken_one_changes_nothing(machine, dia, route
         assert json.loads(dia.run("update", "--yes", "--json").stdout)["adapters"] == ["dsh"]
         assert "No claims." in ask("claims")
     assert dia.run("claims").stdout == "None at all.\n"
-    assert any("// newer" in path.read_text() for path in machine.home.rglob("*.mjs") if ".cache" not in path.parts)
+    assert any(
+        "// newer" in path.read_text() for path in machine.home.rglob("*.mjs") if ".cache" not in path.parts
+    )
     assert dia.check(0)["installed"] == newest
     assert machine.git(dia.checkout, "rev-parse", "HEAD") == (first if route == "git" else newest)
 

@@ -25,7 +25,9 @@ class Notes:
         return [note["id"] for note in self.json(*words)]
 
     def state(self):
-        return index.state(self.machine.store, shelf.of_repository(str(self.machine.project), may_follow=True))
+        return index.state(
+            self.machine.store, shelf.of_repository(str(self.machine.project), may_follow=True)
+        )
 
 
 @pytest.fixture
@@ -50,7 +52,9 @@ def running(notes, request, monkeypatch):
 
 def test_a_title_comes_before_any_body(notes):
     notes.add("often.md", "# Other\n" + "deploy " * 50)
-    notes.add("titled.md", "---\nid: ship\ntitle: Deploying a service to the many machines of ours\n---\nLong.")
+    notes.add(
+        "titled.md", "---\nid: ship\ntitle: Deploying a service to the many machines of ours\n---\nLong."
+    )
     notes.add("none.md", "# Nothing")
     first, second = notes.json("search", "deploy")
     assert first.keys() == {"id", "path", "title", "excerpt"}
@@ -198,18 +202,19 @@ def test_lint_finds_broken_links_and_repeated_ids(notes):
     notes.add("sub/My Page.md", "---\nid: one\naliases: [Nick]\n---\n")
     notes.add("twin.md", "---\nid: one\n---\n")
     fine = (
-        "[a](sub/My%20Page.md#top) [b](<sub/My Page.md>) [c](sub/My Page.md) [d](../src/a.py 'Title') [e](#top)",
-        "[f](https://example.invalid/x) [g](mailto:a@b) [h](/src/a.py) [i](twin) [[My Page|x]] [[one]] [[Nick]]",
+        "[a](sub/My%20Page.md#top) [b](<sub/My Page.md>) [c](sub/My Page.md) [d](../src/a.py 'Title')",
+        "[e](#top) [[Nick]]",
+        "[f](https://example.invalid/x) [g](mailto:a@b) [h](/src/a.py) [i](twin) [[My Page|x]] [[one]]",
         "`[j](gone.md)` <!-- [k](gone.md) -->\n```\n[l](gone.md)\n```\n[^1]: a footnote",
     )
     broken = "![m](gone.png) [[Gone#top]]\n[n]: gone.md\n[o](gone too.md)"
     notes.add("links.md", "\n".join(["---\na: b\n---", *fine, broken]))
     found = [(each["line"], each["problem"]) for each in notes.json("lint")]
     assert found == [
-        (11, "broken link to gone.png"),
-        (11, "broken link to Gone#top"),
-        (12, "broken link to gone.md"),
-        (13, "broken link to gone too.md"),
+        (12, "broken link to gone.png"),
+        (12, "broken link to Gone#top"),
+        (13, "broken link to gone.md"),
+        (14, "broken link to gone too.md"),
         (1, "the id one is also that of sub/My Page.md"),
     ]
     assert notes.machine.execute(None, "kb", "lint").exit_code == 1

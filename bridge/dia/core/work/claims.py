@@ -255,7 +255,7 @@ def unclaim(
         if not allowed:
             raise DiaError(
                 "E_CLAIM_OWNER",
-                f"{one_line(found[0]['path'])} is claimed by {found[0]['holder']}",
+                f"{one_line(found[0]['path'])} is claimed by {addresses.of(store, found[0]['holder'])}",
                 "Ask the holder. --force releases a claim that has expired or whose holder has ended.",
             )
         chosen |= {claim["id"]: claim for claim in allowed}
