@@ -38,7 +38,7 @@ def pip_settings():
 def source(machine, pip_settings):
     """A copy of the checkout, on a machine that has pip and the usual tools but no dia."""
     (machine.bin / "dia").unlink()
-    for tool in ("dirname", "ls", "ln", "mkdir", "readlink", "realpath", "uname"):
+    for tool in ("dirname", "grep", "ls", "ln", "mkdir", "readlink", "realpath", "uname"):
         (machine.bin / tool).symlink_to(shutil.which(tool))
     machine.env |= pip_settings | {"PYTHON": sys.executable}
     folder = machine.folder / "a checkout"

@@ -109,6 +109,6 @@ def test_a_dia_that_fails_only_once_it_is_installed_is_taken_back(machine, dia):
     dia.install(f"git+{dia.upstream.as_uri()}")
     before = dia.check(0)["installed"]
     dia.publish("from collections", f"assert {str(dia.venv)!r} not in __file__\nfrom collections")
-    assert "the new dia does not work" in dia.run("update", code=1).stderr
+    assert "Installing it…\nE_UPDATE: the new dia does not work" in dia.run("update", code=1).stderr
     assert dia.run("claims").stdout == "No claims.\n"
     assert dia.check(1)["installed"] == before

@@ -38,6 +38,8 @@ for name in ("dia", "dia_adapters", "dia_install", "dia_cli"):
             if error.name.partition(".")[0] not in ("textual", "rich", "apprise"):
                 raise
 """
+_BASICS = [["-c", _IMPORT_ALL], ["-m", "dia_cli", "--version"], ["-m", "dia_cli", "whoami", "--session=a"]]
+_DEMO = ["-m", "dia_cli", "demo"]
 
 
 def _run(what: str, command: Sequence[str | Path], env: Mapping[str, str], seconds: float) -> None:
@@ -53,10 +55,10 @@ def _run(what: str, command: Sequence[str | Path], env: Mapping[str, str], secon
         raise refusal(f"{what}: {shorten(cause, 500) or f'exit code {done.returncode}'}", UNCHANGED)
 
 
-def _check(python: Path, scratch: Path, env: Mapping[str, str]) -> None:
+def _check(python: Path, runs: Sequence[Sequence[str]], scratch: Path, env: Mapping[str, str]) -> None:
     home = tempfile.mkdtemp(dir=scratch)
     bare = {"HOME": home, "TMPDIR": home, "PATH": env.get("PATH", os.defpath)}
-    for arguments in (["-c", _IMPORT_ALL], ["-m", "dia_cli", "--version"], ["-m", "dia_cli", "demo"]):
+    for arguments in runs:
         _run("the new dia does not work", [python, "-I", *arguments], bare, TRIAL_SECONDS)
 
 
@@ -96,6 +98,13 @@ class Swap:
         quiet = ("--quiet", "--disable-pip-version-check", "--no-input")
         _run(what, [own, "-m", "pip", *target, *quiet, *arguments], self._env, PIP_SECONDS)
 
+    def _demo(self) -> list[list[str]]:
+        """A demo that fails with the old dia too says nothing about the new one."""
+        with suppress(DiaError):
+            _check(Path(sys.executable), [_DEMO], self._scratch, self._env)
+            return [_DEMO]
+        return []
+
     def tried(self, offer: Offer) -> Path:
         """A wheel of the offer that has been seen to work."""
         self._progress(f"Building and trying {offer.commit[:8]}…")
@@ -113,7 +122,7 @@ class Swap:
         if not (wheel := next(self._scratch.glob("dia_collab-*.whl"), None)):
             raise refusal("the source no longer holds dia", UNCHANGED)
         self._pip("the new dia cannot be installed", self._trial, "install", "--no-compile", wheel)
-        _check(self._trial, self._scratch, self._env)
+        _check(self._trial, [*_BASICS, *self._demo()], self._scratch, self._env)
         return wheel
 
     def _install(self, *arguments: str | Path) -> None:
@@ -144,7 +153,7 @@ class Swap:
                 for metadata in site_folder.glob(METADATA):
                     (metadata / ORIGIN_FILE).write_bytes(orjson.dumps(source.record_at(offer.commit)))
             if sys.prefix != sys.base_prefix:
-                _check(Path(sys.executable), self._scratch, self._env)
+                _check(Path(sys.executable), _BASICS, self._scratch, self._env)
         except BaseException:
             if not source.is_editable:
                 _restore(kept, site_folder)
