@@ -45,8 +45,8 @@ def measure(bench):
     yield Row(f"Indexing {count:,} notes, once", ms(time.perf_counter() - started))
     samplers = {
         "for a word in one note of fifty": partial(search, words[1400]),
-        "for a word in every note": partial(search, words[0]),
-        "for a question of four words": partial(search, "how", words[20], words[200], f"{words[2000]}?"),
+        "for a word in every note and many titles": partial(search, words[0]),
+        "for a question with such a word": partial(search, "how", words[0], words[200], f"{words[2000]}?"),
         "just after an edit": after_an_edit,
     }
     for name, taken in interleave(samplers, bench.count(15, 3)).items():

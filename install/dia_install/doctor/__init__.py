@@ -29,7 +29,7 @@ def examine(places: Places, store: Store, program: Path, root: Path) -> list[Che
         *checks,
         machine.check_path(places, program),
         machine.check_watches(Path("/proc")),
-        _guarded("notifications", partial(notifications.check, store)),
+        _guarded("notify", partial(notifications.check, store)),
         _guarded("notes", partial(project.check_notes, store, root)),
         _guarded("deps", partial(project.check_dependencies, places, root, date.today())),
         _guarded("log", partial(machine.check_log, places)),
