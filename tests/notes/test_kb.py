@@ -221,6 +221,14 @@ def test_lint_finds_broken_links_and_repeated_ids(notes):
     assert notes.machine.outcome(None, "kb", "get", "one") == "E_AMBIGUOUS"
 
 
+def test_in_an_obsidian_vault_a_files_name_is_a_link(notes):
+    notes.add("pictures/a b.png", "")
+    notes.add("note.md", "![a](a%20b.png)")
+    assert len(notes.json("lint")) == 1
+    (notes.root / ".obsidian").mkdir()
+    assert notes.json("lint") == []
+
+
 def test_review_lists_what_is_past_its_date(notes):
     today = time.strftime("%Y-%m-%d")
     for name, day in {"a": "2021/3/4", "b": "2020-01-02T10:00:00Z", "c": today, "d": "9999-01-01"}.items():

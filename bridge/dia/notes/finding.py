@@ -98,6 +98,14 @@ def _chinese_terms(question: str) -> list[str]:
     return pairs + re.sub(_CHINESE, " ", text).split()
 
 
+def _is_everywhere(index: Index, phrase: str) -> bool:
+    """BM25 gives no weight to a word that half of the notes have, and ranking thousands of them is slow."""
+    half = max(count(index) // 2, 1000)
+    return bool(
+        index.execute("SELECT 1 FROM words WHERE words MATCH ? LIMIT 1 OFFSET ?", [phrase, half]).fetchone()
+    )
+
+
 class Search(NamedTuple):
     terms: list[str]
     # A question holds words that its answer need not have.
@@ -114,13 +122,14 @@ class Search(NamedTuple):
         is_question = typed.rstrip().endswith("?") or given[0].lower() in _ASKING
         return cls(terms or given, is_question and len(terms) > 1 and '"' not in typed)
 
-    def attempts(self) -> Iterator[list[str]]:
+    def attempts(self, index: Index) -> Iterator[list[str]]:
         """Each is FTS5 queries whose hits follow one another. The first attempt with any hit holds."""
         phrases = [phrase for term in self.terms if term.strip() and (phrase := words.query(term))]
         if not phrases:
             return
         if self.is_question:
-            yield [" OR ".join(phrases[:MOST_TERMS])]
+            telling = [phrase for phrase in phrases[:MOST_TERMS] if not _is_everywhere(index, phrase)]
+            yield from ([" OR ".join(each)] for each in (telling, phrases[:MOST_TERMS]) if each)
             return
         every = " ".join(phrases)
         yield [f"title : ({every})", every]
@@ -131,7 +140,7 @@ class Search(NamedTuple):
 def search(index: Index, asked: Search, most: int | None) -> list[tuple[Entry, str]]:
     """Best first, each with an excerpt."""
     numbers: dict[int, None] = {}
-    for queries in asked.attempts():
+    for queries in asked.attempts(index):
         for query in queries:
             if most is None or len(numbers) < most:
                 sql = f"SELECT rowid FROM words WHERE words MATCH ? ORDER BY {_RANK} LIMIT ?"

@@ -58,7 +58,10 @@ class _Links:
         if re.match(r"[a-zA-Z][\w+.-]*:|//|#|\{\{", target):
             return True
         file = re.sub(r"\\(?=\W)", "", re.split("[#?]", target)[0])
-        return self._is_file(path, unquote(file)) or self._is_file(path, file)
+        # Obsidian takes a file's name for its path in any link.
+        is_vault = os.path.isdir(os.path.join(self._shelf.root, ".obsidian"))
+        leads = self._wiki_leads_somewhere if is_vault else self._is_file
+        return leads(path, unquote(file)) or leads(path, file)
 
     def _wiki_leads_somewhere(self, path: str, link: str) -> bool:
         target = re.split(r"\\?\||#", link)[0].strip()
