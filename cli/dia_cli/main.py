@@ -10,11 +10,15 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
 def _command(words: Sequence[str]) -> int:
-    from dia.commands.engine import runner
+    from dia.commands.engine import parsing, runner, table
     from dia.core.base.errors import DiaError
     from dia_cli import process, shell
 
     try:
+        if not parsing.find(table.commands(), words):
+            from dia_cli import outside_commands
+
+            outside_commands.run_if_named(words)
         request = shell.request(words)
     except DiaError as error:
         shell.Terminal().respond(runner.refused(error, is_json="--json" in words))
@@ -36,6 +40,10 @@ def _command(words: Sequence[str]) -> int:
 
 
 def run(words: Sequence[str]) -> int:
+    if words and words[0] in ("serve", "mcp", "watcher", "board"):
+        from dia_cli import kept_code
+
+        kept_code.pin()
     if words[:1] == ["--version"]:
         from dia import __version__
 
