@@ -9,6 +9,7 @@ import pytest
 from dia.core.base.errors import DiaError
 from dia.core.sessions import paths, repo
 from dia.core.work import claims, edits
+from dia.live import file_warnings
 
 
 def claimed(machine, *words, cwd=None):
@@ -46,6 +47,21 @@ def test_every_way_to_one_file_meets_every_other(peers, api):
         assert not covered(peers, api, "vendor/lib/src/a.py")
         assert len(peers.json("web", "claims", other, cwd=there)) == 1
         assert len(peers.json("api", "unclaim", other, cwd=there)) == 1
+
+
+@pytest.mark.parametrize(
+    ("here", "typed", "there", "edited"),
+    [
+        ("api", ".claude/worktrees/x/src/a.py", "api/.claude/worktrees/x", "src/a.py"),
+        (".", "api/src/a.py", "api", "src/a.py"),
+        ("api", "Src/A.py", ".", "api/src/a.py"),
+    ],
+)
+def test_an_edit_of_that_very_file_is_warned_of(peers, api, here, typed, there, edited):
+    peers.git("config", "core.ignorecase", "true", cwd=api)
+    claimed(peers, typed, cwd=peers.project / here)
+    warning = file_warnings.touched(peers.store, "web", str(peers.project / there), [edited], edited=True)
+    assert "claimed by api" in warning
 
 
 @pytest.mark.parametrize("typed", [".", "*/src", "**/*.py"])

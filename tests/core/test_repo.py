@@ -143,6 +143,25 @@ def test_tasks_claims_and_clones_outlast_a_change_of_remotes(machine, disk, chan
     assert disk.meet(folder, clone)
 
 
+def test_a_plain_folder_takes_only_its_own_task(machine, disk):
+    machine.json("api", "task", "add", "Of a repository", cwd=disk.new("app"))
+    assert machine.outcome("web", "task", "take") == "E_NOT_FOUND"
+    own = machine.json("api", "task", "add", "Of the folder")
+    assert machine.outcome("web", "task", "take", cwd=machine.home) == "E_NOT_FOUND"
+    assert machine.json("web", "task", "take")["id"] == own["id"]
+
+
+def test_sessions_in_two_clones_are_in_one_repository(machine, disk):
+    first = disk.new("first", HTTPS)
+    machine.json("api", "whoami", cwd=first)
+    machine.json("web", "whoami", cwd=disk.clone(first, "second", ALIAS))
+    machine.json("docs", "whoami", cwd=disk.new("other"))
+    assert sorted(each["session_id"] for each in machine.json("api", "who", "--repo", cwd=first)) == [
+        "api",
+        "web",
+    ]
+
+
 def test_a_remote_that_was_added_unseen_is_found_from_the_new_clone(disk):
     first = disk.new("first")
     scope = disk.find(first).scope

@@ -103,3 +103,5 @@ def test_doctor_says_when_a_check_is_old(machine):
         machine, *({"id": id, "verified_at": str(date.today() - timedelta(n))} for id, n in days.items())
     )
     assert [each["problem"] for each in findings(machine, 1)] == ["Last checked over 90 days ago: old."]
+    recorded(machine, {"id": "x", "verified_at": "01/02/2020"})
+    assert "is no date" in findings(machine, 1)[0]["problem"]

@@ -239,6 +239,7 @@ def test_an_agent_saved_on_windows_keeps_its_limits(machine, host, start):
         ("---\npermission: {webfetch: {a: deny}}\n---\n", '"permission.webfetch"'),
         ("---\npermission:\n\tbash: deny\n---\n", '"permission"'),
         ("---\ndescription: d\n  tools: Read\n---\n", "bad front matter"),
+        ("---\nname: x\n\x1b[1mtools: Read\n---\n", "bad front matter"),
         ("---\ntools: Read\nText", "no closing ---"),
         ("Text".encode("utf-16"), "not UTF-8"),
         ("", "is empty"),

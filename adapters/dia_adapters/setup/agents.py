@@ -156,6 +156,7 @@ def parse(content: bytes) -> Agent:
         lost = [name for name in ("tools", "disallowedTools", "permission") if name not in fields]
         if (
             not fields
+            or re.search(r"[\x00-\x08\x0b-\x1f]", block)
             or len(block) > front_matter.LONGEST
             or re.search(rf"(?m)^\s+({'|'.join(lost)}):", block)
         ):

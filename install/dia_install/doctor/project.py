@@ -34,6 +34,9 @@ def check_dependencies(places: Places, root: Path, today: date) -> Check:
             )
         elif each.verified and today - each.verified > OLD_CHECK:
             old.append(id)
+        elif each.text("verified_at") and not each.verified:
+            problem = f"The verified_at of {id} is no date with the year first, as in 2027-03-31."
+            findings.append(Finding(problem, "Record it again with dia deps record."))
     if old:
         problem = f"Last checked over {OLD_CHECK.days} days ago: {shorten(', '.join(old), 300)}."
         findings.append(

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import orjson
 
+import dia
 from dia.core.base import times
 from dia.core.base.errors import DiaError
 from dia.core.base.text import shorten
@@ -136,6 +137,9 @@ class Swap:
         refuse_local_changes(source)
         site_folder = Path(str(distribution.locate_file("")))
         _keep(packages, list(site_folder.glob(METADATA)), kept)
+        if source.is_editable:
+            # Its files may stay the same ones, and processes that start from now on must not use the copy.
+            os.utime(dia.__file__)
         head = run_git(checkout, "rev-parse", "HEAD").text if checkout else ""
         self._progress("Installing it…")
         try:
@@ -144,8 +148,6 @@ class Swap:
                 run_git(checkout, "merge", "-q", "--ff-only", offer.commit)
             if source.is_editable:
                 self._install("--editable", f"{checkout}{self._extras}")
-                # So that processes which start from now on do not take the kept code for theirs.
-                os.utime(Path(str(sys.modules["dia"].__file__)))
             else:
                 # The first brings new libraries. pip replaces an equal version number only by force.
                 self._install(f"{wheel}{self._extras}")

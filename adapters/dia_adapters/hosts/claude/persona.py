@@ -12,6 +12,7 @@ from dia_adapters.setup.needs import File, Places
 
 RESERVED: tuple[str, ...] = ("claude", "explore", "plan", "general-purpose", "statusline-setup")
 
+_OWN_TOOL = "mcp__dia__dia"
 _EVERYTHING = ("*", "**", "**/*")
 _CONVERTED = ("tools", "permission", "permissions", "mode", "steps", "maxSteps")
 
@@ -74,6 +75,8 @@ def render(places: Places, id: str, entry: Sequence[File]) -> Rendering:
         notes.append(
             f"In Claude Code, your own permission rules decide on {', '.join(finer)}, not the agent's."
         )
+    if "tools" in fields and _OWN_TOOL not in str(fields["tools"]):
+        notes.append(f"In Claude Code it cannot use dia's tool until its tools include {_OWN_TOOL}.")
     file = File(config_folder(places) / "agents" / f"{id}.md", agent.with_fields(fields))
     return Rendering([file], f"claude --agent {id}", notes, _unasked(fields))
 
