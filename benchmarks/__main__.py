@@ -8,7 +8,22 @@ from benchmarks.bench import Bench
 from benchmarks.products import HCOM
 from tests.hosts.drivers import HOSTS
 
-ROWS = ("steps", "hosts", "notice", "throughput", "shell", "history", "graph", "idle", "commands")
+ROWS = (
+    "steps",
+    "hosts",
+    "notice",
+    "throughput",
+    "shell",
+    "history",
+    "graph",
+    "idle",
+    "commands",
+    "search",
+    "status",
+    "tasks",
+    "conflicts",
+    "notes",
+)
 
 
 def parse():

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from dia.core.base.errors import DiaError
 from dia.core.mail import envelope, handling, mailbox, threads
 from dia.core.mail.envelope import Message
-from dia.core.sessions import activity, presence
+from dia.core.sessions import activity, addresses, presence
 from dia.core.store import config, layout, locks
 from dia.core.store.store import Store
 from dia.live import offers, policy, transitions
@@ -126,6 +126,8 @@ def for_answer(wait: Wait, message_id: str) -> Message:
             first_seen_ended = time.monotonic()
         elif time.monotonic() - first_seen_ended >= presence.CONFIRM_SECONDS:
             hint = "It stays in that inbox until the session is resumed or adopted."
-            raise DiaError("E_NO_ANSWER", f"{recipient} ended without answering {message_id}", hint)
+            raise DiaError(
+                "E_NO_ANSWER", f"{addresses.of(store, recipient)} ended without answering {message_id}", hint
+            )
     hint = f"Run `dia wait {message_id}` again, or go on: the answer will reach you as mail."
     raise DiaError("E_TIMEOUT", f"{message_id} was not answered in time", hint)

@@ -31,6 +31,8 @@ export function register(on) {
 
   /** @type {(id: string, facts: {title?: string, replaces?: string}) => void} */
   function enter(id, facts) {
+    // A branch of the conversation takes its terminal over without ending the original.
+    if (id !== session && !facts.replaces && bridge?.sessions.has(session)) bridge.detach(session);
     session = id;
     bridge?.attach(id, { cwd, ...facts });
     bridge?.retitle(id, facts.title);
@@ -108,6 +110,7 @@ export function register(on) {
   // A mod does not hear its own prompts in `prompt.submit`.
   on("classic.UserPromptSubmit", async ($, event, next) => {
     const id = session;
+    cwd = event.cwd;
     bridge?.retitle(id, event.session_title);
     // The title that Claude Code makes up comes a moment later, and is only in the transcript.
     const findTitle = async () => {
@@ -137,11 +140,12 @@ export function register(on) {
   });
 
   on("tool.call", { tool: TOOL }, async ($, event, next) => ({
-    result: await bridge?.run(actor(event.agentId), await $.session.cwd(), event.args, next.signal),
+    result: await bridge?.run(actor(event.agentId), event.agentId ? await $.session.cwd() : cwd, event.args, next.signal),
   }));
 
   on("classic.PostToolBatch", async ($, event, next) => {
     askedAbout = "";
+    if (!event.agent_id) cwd = event.cwd;
     const calls = event.tool_calls.filter((/** @type {any} */ call) => ["Read", ...EDIT_TOOLS].includes(call.tool_name));
     /** @type {Notice[]} */
     const notices = [];
