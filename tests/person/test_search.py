@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from dia.core.base.errors import DiaError
 from dia.core.mail import mailbox
-from dia.search import finding, from_folders, history, index
+from dia.search import database, finding, from_folders, history, index
 from tests.support import edit_json, ids
 
 
@@ -152,7 +152,7 @@ def test_a_harmed_index_gives_the_same(machine, talk, harm):
 
 @pytest.mark.parametrize("lock", ["IMMEDIATE", "EXCLUSIVE"])
 def test_a_locked_index_gives_the_same_and_is_current(machine, talk, lock, monkeypatch):
-    monkeypatch.setattr(index, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(database, "_PATIENCE_SECONDS", 0)
     everything(machine)
     with closing(sqlite3.connect(index.location(machine.store), isolation_level=None)) as holder:
         holder.execute(f"BEGIN {lock}")
@@ -171,13 +171,13 @@ def test_a_cache_that_cannot_be_written(machine, talk, has_index, monkeypatch):
     def read_only(path, **options):
         return connect(path if path == ":memory:" else f"file:{path}?mode=ro", uri=True, **options)
 
-    def refuse(path):
-        raise PermissionError(path)
+    def refuse(file):
+        raise PermissionError(file.path)
 
     late = machine.send("api", "web", "A late config")["id"]
     with monkeypatch.context() as sandbox:
         sandbox.setattr(sqlite3, "connect", read_only)
-        sandbox.setattr(index, "_make_file", refuse)
+        sandbox.setattr(database.Database, "_make_file", refuse)
         in_sandbox = everything(machine)
     assert late in ids(in_sandbox[0])
     assert in_sandbox == everything(machine)

@@ -99,7 +99,7 @@ def tasks(store: Store, ids: Iterable[str]) -> dict[str, Recorded]:
 
 def finished_tasks(store: Store, where: Repo | None, most: int | None) -> tuple[list[Recorded], int]:
     """A repository's finished tasks, or with None everyone's: the `most` that changed last, and the count."""
-    rows = f"FROM tasks INDEXED BY tasks_by_change WHERE is_finished = 1 AND {IN_SCOPE}"
+    rows = f"FROM tasks INDEXED BY tasks_by_change WHERE is_finished = 1 AND {IN_SCOPE if where else 1}"
 
     def question(db: Index) -> tuple[list[Recorded], int]:
         limit_to(db, where)

@@ -7,6 +7,8 @@ from dia.commands.engine.model import Output
 from dia.core.base import times
 from dia.core.base.text import one_line, plural
 from dia.core.sessions import addresses, sessions
+from dia.core.sessions.sessions import Session
+from dia.core.store import layout
 from dia.core.work import claims, ledger, ready, tasks
 from dia.core.work.graph import Graph, OtherNode, TaskNode, build
 from dia.core.work.ledger import Task
@@ -132,8 +134,12 @@ def graph(
     if left_out > 0:
         store.note(f"{plural(left_out, 'earlier finished task')} left out; --all draws everything")
 
+    # The owners of old tasks can be thousands, and one pass over their folder is quicker.
+    owners = {each["owner"] for each in chosen if each["owner"]}
+    ended = store.load_all(layout.ENDED, Session, keys=owners)
+
     def name_of(session_id: str) -> str:
-        session = sessions.get_or_blank(store, session_id)
+        session = ended.get(session_id) or sessions.get_or_blank(store, session_id)
         # In JSON the address is in the node's id.
         return (
             addresses.title(session) or addresses.short(session) if call.as_json else addresses.label(session)
