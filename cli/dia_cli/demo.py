@@ -101,8 +101,8 @@ def _collide_and_land(play: _Play) -> None:
     play.hear("web")
     _commit(play.folders["api"], "Wait longer")
     play.note("api", "is told the same, and commits")
-    play.run("api", "task", "done", task_id, "--evidence", "grep finds it")
-    play.run("human", "wt", "land", "api", "--check", "grep -q 30 settings.py")
+    play.run("api", "task", "done", task_id, "--evidence", "it is 30 now")
+    play.run("human", "wt", "land", "api", "--check", "test -s settings.py")
 
 
 def demo(call: Call) -> Output[list[Step]]:

@@ -2,7 +2,9 @@
 
 import subprocess
 
-from tests.hosts.harness.steps import Step, dia, say, shell, undecided, write
+import pytest
+
+from tests.hosts.harness.steps import Step, dia, read, say, shell, undecided, write
 from tests.hosts.harness.waiting import until
 
 SETTINGS = "HOST = 'localhost'\nPORT = {port}\nDEBUG = False\nRETRIES = {retries}\n"
@@ -43,6 +45,11 @@ def rest(session, waiting):
     next_turn = on_waking(session)
     waiting.release_as(say())
     return next_turn
+
+
+def wait_for_conflict(world, session):
+    """The model thinks for as long as dia takes to look. `log` marks nothing."""
+    until(lambda: "Conflict" in world.dia("log", "--to", session.id).stdout, "the conflict")
 
 
 def land_from(board, branch):
@@ -94,8 +101,7 @@ def test_three_tasks_go_from_a_lead_to_the_default_branch(world, check):
         editing = write(web_folder / "settings.py", SETTINGS.format(port=3000, retries=3))
         web_next = go_on(web, web_next, taking("web"), editing)
         for session in (api, web):
-            # The model thinks for as long as dia takes to look. `log` marks nothing.
-            until(lambda to=session.id: "Conflict" in world.dia("log", "--to", to).stdout, "the conflict")
+            wait_for_conflict(world, session)
         api_next, web_next = go_on(api, api_next, dia("whoami")), go_on(web, web_next, dia("whoami"))
         assert "api and web conflict in settings.py: line 2 in api; line 2 in web" in api_next.request.text
         assert "web and api conflict in settings.py: line 2 in web; line 2 in api" in web_next.request.text
@@ -145,3 +151,42 @@ def test_three_tasks_go_from_a_lead_to_the_default_branch(world, check):
     assert (world.project / "settings.py").read_text() == landed
     assert [task["status"] for task in world.dia_json("task", "list", "--all")] == ["accepted"] * 3
     assert world.dia_json("status")["unlanded"] == []
+
+
+def test_each_host_hears_of_another_worktrees_lines_and_of_a_conflict_made_by_its_shell(world, host):
+    (world.project / "settings.py").write_text(SETTINGS.format(port=80, retries=1))
+    world.git("add", ".")
+    world.git("commit", "-m", "Add the settings")
+    folder = world.root / "project-worktree--peer"
+    world.dia("wt", "create", "peer")
+    world.dia("whoami", "--session", "peer", cwd=folder)
+    (folder / "settings.py").write_text(SETTINGS.format(port=3000, retries=1))
+    world.dia("wt", "check")
+    session = host.open()
+    if host.has_read_tool:
+        assert (
+            'has changed line 2 of "settings.py"'
+            in session.run(read(world.project / "settings.py")).finished().text
+        )
+    session.prompt(waiting := undecided())
+    waiting = go_on(session, waiting, shell("sed -i s/80/8080/ settings.py"))
+    wait_for_conflict(world, session)
+    assert (
+        "main and peer conflict in settings.py: line 2" in go_on(session, waiting, dia("whoami")).request.text
+    )
+
+
+@pytest.mark.parametrize(("name", "options"), [("codex", {}), ("claude", {"sandbox": True})])
+def test_a_sandboxed_shell_can_check_and_is_refused_a_landing_before_it_starts(world, name, options):
+    host = world.host(name, **options)
+    world.enable()
+    folder = world.root / "project-worktree--work"
+    world.dia("wt", "create", "work")
+    (folder / "new.py").write_text("work\n")
+    world.git("-C", str(folder), "add", ".")
+    world.git("-C", str(folder), "commit", "-m", "Work")
+    session = host.open()
+    assert "No conflicts." in session.run_allowed(shell("dia wt check --all")).result()
+    refusal = session.run_allowed(shell("dia wt land work")).result()
+    assert "E_READONLY" in refusal and "Nothing was changed" in refusal
+    assert not (world.project / "new.py").exists() and not (world.project / ".git/dia").exists()

@@ -26,7 +26,9 @@ action = st.one_of(
     edit,
     edit,
     st.tuples(
-        st.just("add"), st.sampled_from([*NEW_NAMES, "other"]), st.sampled_from(["x\n", "y\r\n", "\0", ""])
+        st.just("add"),
+        st.sampled_from([*NEW_NAMES, "other", "a.txt"]),
+        st.sampled_from(["x\n", "y\r\n", "\0", ""]),
     ),
     st.tuples(st.just("rename"), st.sampled_from([*NAMES, "dir"]), st.sampled_from([*NEW_NAMES, "moved"])),
     st.tuples(st.sampled_from(["delete", "line ends", "executable"]), name),
@@ -163,6 +165,21 @@ def test_a_new_file_that_the_other_side_then_commits_alike_does_not_conflict(tea
     team.step("api", api)
     (web / "n").write_text("same\n")
     team.commit(web)
+    assert team.conflicts() == []
+
+
+def test_a_new_text_merges_with_an_empty_file_of_that_name(team):
+    (team.worktree("api") / "n").write_text("text\n")
+    (team.worktree("web") / "n").touch()
+    assert team.conflicts() == []
+
+
+def test_a_file_that_was_removed_and_is_back_untracked_merges_by_its_lines(team):
+    api = team.worktree("api")
+    team.git(api, "rm", "--cached", "a.txt")
+    team.git(api, "commit", "-m", "Stop tracking it")
+    change(api, 5, "api")
+    change(team.worktree("web"), 20, "web")
     assert team.conflicts() == []
 
 

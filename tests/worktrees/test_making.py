@@ -56,6 +56,19 @@ def test_a_refused_create_leaves_nothing(team, machine, words, code):
     assert (branches(team), len(list(team.main.parent.glob("project-*")))) == (["api", "main"], 1)
 
 
+def test_of_four_that_create_one_name_at_once_one_does_and_keeps_it(team, machine):
+    racers = [machine.start("wt", "create", "api") for _ in range(4)]
+    assert sorted(each.communicate() and each.returncode for each in racers) == [0, 1, 1, 1]
+    assert [each["problem"] for each in machine.json(None, "wt", "list")] == [None, None]
+
+
+def test_a_create_whose_hook_fails_leaves_nothing(team, machine):
+    (hook := team.main / ".git/hooks/post-checkout").write_text("#!/bin/sh\ntouch made\nexit 1\n")
+    hook.chmod(0o755)
+    assert machine.outcome(None, "wt", "create", "api") == "E_GIT"
+    assert (branches(team), list(team.main.parent.glob("project-*"))) == (["main"], [])
+
+
 def test_list_describes_any_worktree_whoever_made_it(team, machine):
     task = team.task("Work")
     api, inside = team.branch("api", 5, "--task", task), team.main / ".claude/worktrees/x"

@@ -2,13 +2,13 @@
 
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TypedDict
 
 from dia.core.base.errors import DiaError
 from dia.worktrees import checkouts
-from dia.worktrees.repository import Repository, Tree
+from dia.worktrees.repository import Repository, Tree, as_input
 
 # git takes its locks within this long of the note that announces a move.
 LOCKING_SECONDS = 60
@@ -27,10 +27,6 @@ def checkout_of(found: Repository) -> Tree | None:
     if tree and tree.problem:
         raise DiaError("E_GATE", f"{tree.path} {tree.problem}", "Nothing was changed. Finish that first.")
     return tree
-
-
-def _joined(paths: Iterable[str]) -> bytes:
-    return os.fsencode("".join(f"{path}\0" for path in paths))
 
 
 def changes(folder: str, old: str, new: str) -> dict[str, str]:
@@ -121,7 +117,7 @@ def _unstage(folder: str, move: Move, paths: Sequence[str]) -> None:
     if staged := set(paths).difference(listed):
         from_stdin = ("--pathspec-from-file=-", "--pathspec-file-nul")
         checkouts.run(
-            folder, "--literal-pathspecs", "reset", "-q", *from_stdin, move["old"], stdin=_joined(staged)
+            folder, "--literal-pathspecs", "reset", "-q", *from_stdin, move["old"], stdin=as_input(staged)
         )
 
 
@@ -140,5 +136,5 @@ def take_back(checkout: Tree, move: Move) -> None:
         path for path in written if paths[path] != "A" and not os.path.isdir(os.path.join(folder, path))
     ]
     checkouts.run(
-        folder, "checkout-index", "-f", "-u", "-z", "--stdin", stdin=_joined(restored), allowed=(0, 1)
+        folder, "checkout-index", "-f", "-u", "-z", "--stdin", stdin=as_input(restored), allowed=(0, 1)
     )

@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 
 from dia.core.base import git
 from dia.core.base.errors import DiaError
@@ -97,6 +98,11 @@ def create(found: Repository, cwd: str, name: str, base: str | None) -> tuple[st
         raise DiaError("E_WORKTREE", problem, "A worktree starts from a commit.")
     need_writable([os.path.dirname(path), *git_folders_of(found.common)])
     try:
+        # Of two that want one name, this picks one, so a failure below takes back only what is ours.
+        os.mkdir(path)
+    except FileExistsError:
+        raise DiaError("E_WORKTREE", f"{path} exists already", "Choose another name.") from None
+    try:
         run(found.home, "worktree", "add", "-q", *(("-b", name, path, commit) if is_new else (path, name)))
         copy_included(found, path)
     except BaseException:
@@ -106,9 +112,11 @@ def create(found: Repository, cwd: str, name: str, base: str | None) -> tuple[st
 
 
 def undo(found: Repository, path: str, branch: str | None, commit: str) -> None:
-    """Of a creation. git refuses if another process has got the name first and has used it."""
-    run(found.home, "worktree", "remove", path, allowed=(0, 128))
-    if branch and not os.path.isdir(path):
+    """Takes a creation back."""
+    run(found.home, "worktree", "remove", "--force", path, allowed=(0, 128))
+    with suppress(OSError):
+        os.rmdir(path)
+    if branch:
         run(found.home, "update-ref", "-d", f"refs/heads/{branch}", commit, allowed=(0, 1, 128))
 
 

@@ -133,8 +133,8 @@ def _tell(store: Store, views: Sequence[Pairing], told: dict[str, float | None])
 
         peers = [peer for peer in occupants.get(found[0]["folders"][1] or "", ()) if peer != session_id]
         subject, body = _letter_text(store, found, peers)
-        key = f"conflict:{os.urandom(6).hex()}"
-        sending.post(store, intents.telling(session_id, subject, body, key, path=found[0]["path"]))
+        # `told` has it said once. A key would load 4 MB of hashing code into the session's process.
+        sending.post(store, intents.telling(session_id, subject, body, "", path=found[0]["path"]))
     for key in told.keys() - current:
         told[key] = gone_at = told[key] or now
         if now - gone_at > MEMORY:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -108,6 +109,11 @@ def check_git() -> None:
             f"{shorten(version, 60)} is too old for worktrees and conflicts",
             f"Install git {oldest} or newer.",
         )
+
+
+def as_input(fields: Iterable[str]) -> bytes:
+    """For a git command that was given `-z --stdin`."""
+    return os.fsencode("".join(f"{field}\0" for field in fields))
 
 
 def first_line(folder: str, name: str) -> str:

@@ -6,13 +6,13 @@
 import os
 import re
 import stat
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from dia.core.base import git
 from dia.core.base.errors import DiaError
 from dia.core.store.files import open_regular
-from dia.worktrees.repository import Tree
+from dia.worktrees.repository import Tree, as_input
 from dia.worktrees.shadow import Shadow
 
 # A larger file counts as changed, and is not read.
@@ -20,10 +20,6 @@ LARGEST_FILE = 32 << 20
 MOST_DIRTY = 20_000
 _OWN_DRIVERS = ("unspecified", "unset", "set", "text", "binary", "union")
 _STAT_IN_INDEX = r"([^\0]+)\0  ctime: .*\n  mtime: (\d+):(\d+)\n.*\n.*\n  size: (\d+).*\n"
-
-
-def _joined(lines: Iterable[str]) -> bytes:
-    return os.fsencode("".join(f"{line}\0" for line in lines))
 
 
 def _copy(source: str, target: str) -> None:
@@ -40,7 +36,7 @@ def special_paths(shadow: Shadow, worktree: str, paths: Collection[str]) -> set[
     if not paths:
         return set()
     arguments = ("check-attr", "-z", "--stdin", "filter", "merge")
-    fields = shadow.git(*arguments, worktree=worktree, stdin=_joined(paths)).fields
+    fields = shadow.git(*arguments, worktree=worktree, stdin=as_input(paths)).fields
     return {
         path
         for path, attribute, value in zip(fields[::3], fields[1::3], fields[2::3], strict=True)
@@ -85,7 +81,7 @@ class Stage:
     def _enter(self, entries: Mapping[str, str]) -> None:
         """Each entry is a mode and an object."""
         if entries:
-            lines = _joined(f"{entry}\t{path}" for path, entry in entries.items())
+            lines = as_input(f"{entry}\t{path}" for path, entry in entries.items())
             self.git("update-index", "-z", "--replace", "--index-info", stdin=lines)
 
     def _update(self, paths: Collection[str], *flags: str) -> None:
@@ -98,14 +94,14 @@ class Stage:
                 *flags,
                 "-z",
                 "--stdin",
-                stdin=_joined(paths),
+                stdin=as_input(paths),
             )
 
     def _stand_in(self, notes: Mapping[str, str]) -> None:
-        """Gives each path a binary blob that is equal to another only if their notes are."""
+        """Gives each path a blob with only this note. To git, one that starts with NUL is binary."""
         if not notes:
             return
-        blobs = (os.fsencode(f"\0{note}") for note in notes.values())
+        blobs = map(os.fsencode, notes.values())
         script = b"".join(b"blob\nmark :1\ndata %d\n%s\nget-mark :1\n" % (len(blob), blob) for blob in blobs)
         names = self.shadow.git("fast-import", "--quiet", stdin=script).text.split()
         self._enter({path: f"{self._mode(path)} {name}" for path, name in zip(notes, names, strict=True)})
@@ -123,12 +119,12 @@ class Stage:
         self._update(self.dirty.keys() - present.keys(), "--force-remove")
         self._update(present.keys() - self._untracked - unread)
         unread -= self._untouched(special - self._untracked)
-        self._stand_in(dict.fromkeys(unread, self.tree.path))
+        self._stand_in(dict.fromkeys(unread, f"\0{self.tree.path}"))
         # An entry with no times makes git look at the file itself.
         self._stand_in(dict.fromkeys(new, "new"))
         return new, unread
 
-    def _hide(self, paths: Collection[str]) -> None:
+    def _hide(self, paths: Collection[str], texts: Collection[str]) -> None:
         """Stores no text that the repository does not have already."""
         self._update(paths, "--info-only")
         entries = self.git("diff-index", "-z", "--cached", "--no-renames", self.tree.head or "").fields
@@ -137,29 +133,26 @@ class Stage:
         asked = "".join(f"{name}\n" for name in names.values()).encode()
         found = self.shadow.git("cat-file", "--batch-check", stdin=asked).text.splitlines()
         missing = {line.split()[0] for line in found if line.endswith(" missing")}
-        self._stand_in({path: name for path, name in names.items() if name in missing})
+        self._stand_in(
+            {path: name if path in texts else f"\0{name}" for path, name in names.items() if name in missing}
+        )
 
     def add_new(self, new: Sequence[str], bases: Collection[str]) -> dict[str, int]:
         """Returns how many lines each has.
 
         A new file may be a secret that an agent is denied, so the cache must get no copy of it. A merge
-        needs its text only if it is a renamed file, so the others get a stand-in that names their hash.
+        needs its text only if an older file became it, so the others get a stand-in that names their hash.
         """
-        lengths, renamed = {}, set()
+        lengths: dict[str, int] = {}
+        hidden = {path for path in new if (status := self.dirty[path]) and status.st_size}
         for base in bases if new else ():
-            fields = iter(self.git("diff-index", "-z", "--numstat", "-M", "--diff-filter=AR", base).fields)
-            for field in fields:
-                added, _, path = field.split("\t", 2)
-                if not path:
-                    renamed.add([next(fields), next(fields)][1])
-                elif added.isdecimal():
-                    lengths[path] = int(added)
-        hidden = {
-            path for path in new if path not in renamed and (status := self.dirty[path]) and status.st_size
-        }
+            fields = self.git("diff-index", "-z", "--numstat", "-M", "--diff-filter=A", base).fields
+            added = {path: count for count, _, path in (field.split("\t", 2) for field in fields)}
+            lengths |= {path: int(count) for path, count in added.items() if count.isdecimal()}
+            hidden &= added.keys()
         self._update(set(new) - hidden)
         if hidden:
-            self._hide(hidden)
+            self._hide(hidden, lengths)
         return lengths
 
 

@@ -45,7 +45,9 @@ class Examined(TypedDict):
 
 def _check_task(call: Call, typed: str) -> None:
     with task_text.editing(call) as editor:
-        editor.check(task := editor.find(typed), "assign")
+        if editor.is_anothers(task := editor.find(typed)) and not editor.is_in_charge(task):
+            raise editor.taken(task, "Its owner, its creator or the person makes its worktree.")
+        editor.check(task, "assign")
     if task["scope"] and not call.repo.owns(task["scope"]):
         raise DiaError("E_TASK", f"{task['id']} belongs to another repository", "Run it there.")
     if task["worktree"] and workplaces.root_of(task["worktree"]) == task["worktree"]:
