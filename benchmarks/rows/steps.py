@@ -8,6 +8,7 @@ from benchmarks.hosts.floor import HOOKED_FLOORS, Bare
 from benchmarks.hosts.products import WithDia, WithHcom
 from benchmarks.report import NOTHING, Row, compared, limited, megabytes, ms
 from benchmarks.sampling import interleave
+from tests.hosts.harness.steps import dia
 
 HOSTS = ("claude", "codex")
 ADDED = {"edit": "a step that edits a file", "prompt": "a prompt", "end": "the end of a turn"}
@@ -30,8 +31,21 @@ def _measure_host(bench, host, stack):
     if floor := times.get("floor"):
         added = ", ".join(f"{part} +{ms(floor[part] - bare[part])}" for part in ADDED)
         yield Row(f"{host}: a tool and hooks that do nothing", NOTHING, f"send {ms(floor['send'])}, {added}")
+    work = [
+        ("task", "add", "Ship it", "--owner", "alice"),
+        ("claim", "src/"),
+        ("who",),
+        ("in",),
+        ("wt", "check"),
+    ]
+    stages["dia"].session.turn(*(dia(*words) for words in work))
     memory = max(map(procfs.memory, stages["dia"].world.pids("-m dia_cli")))
-    yield limited(Row(f"{host}: dia's process after those turns", megabytes(memory)), memory, 25e6, megabytes)
+    yield limited(
+        Row(f"{host}: dia's process after those turns and a task's commands", megabytes(memory)),
+        memory,
+        25e6,
+        megabytes,
+    )
 
 
 def measure(bench):

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from dia.core.base.errors import DiaError
 from dia.core.sessions import identity
@@ -54,6 +54,9 @@ def prepare_to_serve() -> None:
     signal.signal(signal.SIGHUP, leave)
     # A moment makes many system calls, and after each it waits this long for a command that only computes.
     sys.setswitchinterval(0.0002)
+    # Without OpenSSL, which would add 4 MB to each session, hashlib uses Python's own digests.
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault("_hashlib", None)
     gc.freeze()
     gc.set_threshold(2000)
     gc.enable()

@@ -16,7 +16,7 @@ const PATIENCE_MS = 1900;
 const WAKE_SECONDS = 10;
 const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 30_000;
-// A process that has got this far was killed, and is not broken.
+// A process that has answered and got this far was killed, and is not broken.
 const HEALTHY_MS = 1000;
 const LONGEST_LINE = 2_000_000;
 const TOO_LARGE = "E_TOO_LARGE: a body has at most 256 KiB. Put the text in a file, and send its path.";
@@ -64,8 +64,9 @@ export class Bridge {
   #start() {
     if (this.#isClosed) return;
     const started = Date.now();
-    let rest = "";
+    let [rest, hasSpoken] = ["", false];
     const onText = (/** @type {string} */ text) => {
+      hasSpoken = true;
       const lines = (rest + text).split("\n");
       rest = lines.pop() ?? "";
       for (const line of lines) guarded(() => this.#receive(JSON.parse(line)))();
@@ -74,7 +75,8 @@ export class Bridge {
       this.#process = undefined;
       for (const resolve of this.#waiting.values()) resolve();
       this.#waiting.clear();
-      this.#retryMs = Date.now() - started > HEALTHY_MS ? FIRST_RETRY_MS : Math.min(this.#retryMs * 2, LAST_RETRY_MS);
+      const wasHealthy = hasSpoken && Date.now() - started > HEALTHY_MS;
+      this.#retryMs = wasHealthy ? FIRST_RETRY_MS : Math.min(this.#retryMs * 2, LAST_RETRY_MS);
       this.runtime.after(this.#retryMs, () => this.#start());
     };
     this.#process = this.runtime.open(onText, onExit);

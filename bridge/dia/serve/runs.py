@@ -59,6 +59,9 @@ class Runs:
     def _execute(self, request: Request, run: Run, earlier: list[Run]) -> None:
         for each in earlier:
             each.lets_next_go.wait()
+        # A wait that has just answered may still be marking its mail.
+        with self.marking:
+            pass
         try:
             with run.held:
                 runner.execute(request._replace(streams=run))

@@ -46,7 +46,7 @@ class Codex:
     longest_wait = HOSTS["codex"].longest_wait
 
     def __init__(self, pid: int, env: Mapping[str, str]) -> None:
-        self._pid, self._env, self._is_asking = pid, env, False
+        self._pid, self._env, self._is_asking, self._turn = pid, env, False, None
         self._home = env.get("CODEX_HOME") or os.path.join(env.get("HOME", ""), ".codex")
 
     @cached_property
@@ -107,9 +107,10 @@ class Codex:
     def follow(self, payload: Payload) -> Iterator[Event] | None:
         if payload["event"] != "UserPromptSubmit" or not payload["transcript_path"]:
             return None
-        return transcript.follow(
-            self._home, payload["transcript_path"], payload["session_id"], payload["turn_id"]
-        )
+        turn = self._turn = payload["turn_id"]
+        events = transcript.follow(self._home, payload["transcript_path"], payload["session_id"], turn)
+        # The failure of a turn is no news once the next has begun.
+        return (event for event in events if self._turn == turn)
 
     def wake(self, session: str, text: str) -> bool:
         # Its own program is sure to match the service, and starts without Node.
