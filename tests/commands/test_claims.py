@@ -160,3 +160,11 @@ def test_unclaim_all_releases_only_ones_own_in_every_repository(peers, tmp_path)
     assert sorted(claim["path"] for claim in peers.json("api", "unclaim", "--all")) == ["a", "b", "c"]
     assert holders(peers, "--all") == ["web"]
     assert peers.text("api", "unclaim", "--all") == "You hold no claims."
+
+
+def test_many_paths_at_once_meet_what_each_meets_alone(peers):
+    many = [f"src/{number}.py" for number in range(30)]
+    assert peers.json("web", "claim", *many)["overlaps"] == []
+    peers.json("api", "claim", "src/1?.py", "src/7.py", "**/2.py", "**/*.js", "src/70.py", "lib")
+    met = peers.json("web", "claim", *many)["overlaps"]
+    assert sorted(claim["path"] for claim in met) == ["**/2.py", "src/1?.py", "src/7.py"]

@@ -1,8 +1,9 @@
-"""Skills and agents with no `dia.json`, in the real hosts."""
+"""Skills and agents with no `dia.json`, and notes, in the real hosts."""
 
 import pytest
 
 from tests.hosts.drivers.base import write_file
+from tests.hosts.harness.steps import dia
 from tests.hosts.harness.waiting import marker
 from tests.hosts.test_personas import add_persona, first_request
 
@@ -43,3 +44,12 @@ def test_each_host_lists_a_published_skill(world, bare_host):
     )
     world.dia("kit", "add", world.root / "acme")
     assert "postgres" in first_request(bare_host).text
+
+
+def test_an_agent_finds_a_note_through_the_tool(world, host):
+    title, secret = marker("title"), marker("secret")
+    write_file(world.project / "knowledge/keys.md", f"# {title}\nRotate {secret}.")
+    session = host.open()
+    session.run(dia("kb", "search", "rotate"))
+    assert session.has_heard(title)
+    assert not session.has_heard(secret)

@@ -22,6 +22,8 @@ from dia.core.work.journal import Event, Journal
 from dia.core.work.overlap import overlap
 
 LONG_LOG = 5000
+# For more paths than this, an index of the claims pays.
+FEW_PATHS = 10
 
 
 class Claim(TypedDict):
@@ -99,8 +101,18 @@ def at_each(store: Store, held: Sequence[Claim], places: Sequence[Located]) -> I
     def made_in(where: Repo) -> list[Claim]:
         return [claim for claim in held if where.owns(claim["scope"])]
 
+    @cache
+    def near(where: Repo) -> Callable[[str], Iterable[int]]:
+        if len(places) <= FEW_PATHS:
+            return lambda pattern: range(len(made_in(where)))
+        from dia.core.work.overlap_index import Index
+
+        return Index([where.fold(_pattern(target_of(claim))) for claim in made_in(where)]).near
+
     def meeting(view: Located) -> list[Claim]:
-        return [c for c in made_in(view.repo) if meets(c, Target(view.path, view.folder), view.repo.fold)]
+        where, target = view.repo, Target(view.path, view.folder)
+        candidates = (made_in(where)[number] for number in near(where)(where.fold(_pattern(target))))
+        return [claim for claim in candidates if meets(claim, target, where.fold)]
 
     above = cache(lambda folder: paths.holders_of(store, folder) if held else [])
     for place in places:

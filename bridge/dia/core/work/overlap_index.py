@@ -86,7 +86,7 @@ def _split(path: str) -> tuple[list[str], bool]:
     return segments[:_DEPTH], path.endswith("/") or len(segments) > _DEPTH
 
 
-class _Index:
+class Index:
     def __init__(self, paths: Sequence[str]) -> None:
         self._all = (1 << len(paths)) - 1
         segments: list[dict[str, int]] = [defaultdict(int) for _ in range(_DEPTH)]
@@ -120,6 +120,10 @@ class _Index:
             here = ahead
         return reduce(or_, here, found)
 
+    def near(self, path: str) -> Iterator[int]:
+        """The positions of the candidates."""
+        return (one.start() for one in re.finditer("1", f"{self.candidates(path):b}"[::-1]))
+
 
 def _plain_candidates(paths: dict[int, str]) -> Iterator[tuple[int, int]]:
     """Each path without wildcards, and the set of those that it equals or lies below."""
@@ -143,7 +147,7 @@ def pairs(paths: Sequence[str], holders: Sequence[str]) -> Iterator[tuple[int, i
     plain = {number: path for number, path in enumerate(bare) if not is_glob(path) and path != "."}
     candidates = dict(_plain_candidates(plain))
     if len(plain) < len(paths):
-        index = _Index(paths)
+        index = Index(paths)
         candidates |= {
             number: index.candidates(path) for number, path in enumerate(paths) if number not in plain
         }
