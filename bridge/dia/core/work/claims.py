@@ -1,7 +1,7 @@
 """Claims: "I am working on this". They warn, and never lock."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple, TypedDict, TypeVar, cast
 
