@@ -17,4 +17,8 @@ def find() -> Outside:
 
 
 def is_agents_shell() -> bool:
-    return any(os.environ.get(name) for host in HOSTS.values() for name in (host.variable, *host.marks))
+    marks = {name for host in HOSTS.values() for name in (host.variable, *host.marks)}
+    if os.environ.get("TERM_PROGRAM") == "vscode" or os.environ.get("TERMINAL_EMULATOR"):
+        # Claude Code's IDE extensions also set this in the person's own terminals.
+        marks.discard("CLAUDECODE")
+    return any(map(os.environ.get, marks))

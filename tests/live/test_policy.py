@@ -153,3 +153,19 @@ def test_a_backlog_is_counted_and_given_in_parts(machine, bridge):
         assert len(notice["text"]) <= 4000
         assert (f"{len(sent) - len(given)} more new message" in notice["text"]) == (given != sent)
     assert given == sent
+
+
+def test_a_clarified_question_is_still_owed_and_its_asker_waits_in_one_call(machine, bridge):
+    bridge.attach("a", busy=True)
+    machine.register("asker")
+    asked = machine.ask("asker", "a")
+    bridge.ok("delivered", "a", ids=bridge.ok("step", "a")["ids"])
+    back = machine.json("a", "reply", asked, "--needs-info", "--body", "Which?")
+    assert bridge.ok("turn_ending", "a")["text"] == ""
+
+    with machine.start("reply", back["id"], "--body", "That one", "--wait", "--session", "asker") as waiting:
+        wake = bridge.next_wake()
+        assert "> That one" in wake["text"]
+        assert f"You owe a reply to {asked}" in wake["text"]
+        machine.json("a", "reply", wake["ids"][0], "--body", "8080")
+        assert b"> 8080" in waiting.communicate()[0]

@@ -148,8 +148,9 @@ def _finish_turn(store: Store, session_id: str, state: Activity) -> list[Message
     if state["state"] == "busy":
         offers.end_waits(store, session_id)
     transitions.turn(state, "finish", store.now())
-    # A question that was asked back is the sender's to move on.
-    shown = (m for m in mail if m["delivered_at"] and m["state"] != "needs_info")
+    # A question that was asked back is its sender's to move on, until that has been answered.
+    still_open = set(store.names(layout.sent(session_id))) if mail else set()
+    shown = (m for m in mail if m["delivered_at"] and m["reply_id"] not in still_open)
     transitions.owe(state, [message["id"] for message in filter(envelope.is_owed, shown)])
     return mail
 

@@ -62,6 +62,17 @@ def spoken(store: Store, mail: Iterable[Message]) -> list[Message]:
     return [message for message in mail if voice.is_persons(store, message)]
 
 
+def _clarified(store: Store, session_id: str, new: Sequence[Message]) -> list[str]:
+    """The earlier open mail in the threads of these replies."""
+    threads = {message["thread_id"] for message in new if message["reply_to"]}
+    earlier = (
+        set(store.keys(layout.inbox(session_id))) - {message["id"] for message in new} if threads else ()
+    )
+    return sorted(
+        key for key in earlier if envelope.is_message_id(key) and envelope.split_id(key)[0] in threads
+    )
+
+
 def notice(store: Store, session_id: str, state: Activity, new: Sequence[Message]) -> Notice:
     """The new mail, with the reminders that are due and the briefing if that is still to come."""
 
@@ -73,7 +84,8 @@ def notice(store: Store, session_id: str, state: Activity, new: Sequence[Message
     said = spoken(store, new)
     new = [message for message in new if message not in said]
     if state["briefed"]:
-        lines = notices.earlier_mail(still_owed(store, session_id, state["reminders"]), party)
+        due = list(dict.fromkeys([*state["reminders"], *_clarified(store, session_id, new)]))
+        lines = notices.earlier_mail(still_owed(store, session_id, due), party)
         return notices.compose("", lines, said, new, party)
     from dia.core.work import claims
 

@@ -14,6 +14,8 @@ COMMANDS = {
     "task create": "task add",
     "task new": "task add",
 }
+# These work wherever the flag that they stand for does.
+SYNONYMS = dict.fromkeys(("--description", "--desc"), "--body")
 # A refusal gives the command with the right flag.
 FLAGS = {
     **dict.fromkeys(("-m", "-b", "--message", "--msg", "--text", "--content"), "--body"),

@@ -70,6 +70,12 @@ def _flags_first(commands: Sequence[Command], words: Sequence[str]) -> DiaError:
     return DiaError("E_USAGE", "flags come after the command", hint)
 
 
+def only_in_shell(command: Command, words: Sequence[str]) -> DiaError:
+    where = "In your shell" if command.needs == ("machine",) else "Only the person can, at their own terminal"
+    problem = f"`{command.name}` is not a command of the dia tool"
+    return DiaError("E_USAGE", problem, f"{where}: {slips.line(*words)}")
+
+
 def help_or_refusal(
     commands: Sequence[Command], words: Sequence[str], *, in_shell: bool, is_bounded: bool
 ) -> str:

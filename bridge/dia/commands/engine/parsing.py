@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, NoReturn
 
+from dia.commands.engine import guesses
 from dia.commands.engine.model import Command, Param
 from dia.core.base.errors import DiaError
 
@@ -111,6 +112,9 @@ def split(command: Command, words: Sequence[str]) -> tuple[list[str], list[str]]
     left = list(reversed(words))
     while left:
         word = left.pop()
+        name, equals, value = word.partition("=")
+        if name not in takes and guesses.SYNONYMS.get(name) in takes:
+            word = guesses.SYNONYMS[name] + equals + value
         kind = takes.get(word, "switch")
         if word == "--":
             others += reversed(left)

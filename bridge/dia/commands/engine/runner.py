@@ -45,6 +45,8 @@ def _parsed(call: Call, words: Sequence[str]) -> tuple[Command, dict[str, Any]] 
     if (found := parsing.find(available(call), words)) is None:
         from dia.commands.engine import overview
 
+        if not in_shell and (elsewhere := parsing.find(table.commands(), words)):
+            raise overview.only_in_shell(elsewhere[0], words)
         return overview.help_or_refusal(
             list(available(call)), words, in_shell=in_shell, is_bounded=call.is_bounded
         )

@@ -131,6 +131,8 @@ def _line(call: Call, posted: Posted) -> str:
         return f"Already sent as {posted['id']} to {to} ({posted['state']}); nothing was sent again."
     others = [answered for answered in posted["answers"] or () if answered != posted["reply_to"]]
     also = f" It answers {others[0]}." if others else ""
+    if others and posted["requires_reply"] and envelope.is_owed(threads.get(call.store, others[0])):
+        also = f" It asks back about {others[0]}, which you still owe an answer."
     return f"Sent {posted['id']} to {to} ({posted['delivery']['mode']}).{also} {posted['delivery']['hint']}"
 
 
@@ -144,12 +146,12 @@ def _text(call: Call, posted: Sequence[Posted]) -> str:
     return "\n".join(lines)
 
 
-def _answer(call: Call, posted: Posted, timeout: str) -> Output[Message]:
+def _answer(call: Call, posted: Posted, timeout: str, awaited: str | None = None) -> Output[Message]:
     from dia.commands.mail import table, wait
 
     call.streams.progress(f"{_line(call, posted)} Waiting for the answer.")
     try:
-        return wait.answer_to(call, posted["id"], timeout or table.DEFAULT_WAIT)
+        return wait.answer_to(call, awaited or posted["id"], timeout or table.DEFAULT_WAIT)
     except DiaError as error:
         # The tool shows no progress, and a caller who took this for a failed send would send again.
         raise DiaError(
@@ -250,6 +252,14 @@ def _check_no_address_for_id(call: Call, typed: str) -> None:
     )
 
 
+def _own_question(call: Call, thread_id: str) -> str | None:
+    """After clarifying its own question, a session still waits for the answer to that."""
+    me = call.me["session_id"]
+    with threads.locked(call.store, thread_id) as thread:
+        asked = (m for m in thread.messages() if m["from"]["session_id"] == me and envelope.is_owed(m))
+        return next((message["id"] for message in asked), None)
+
+
 def reply(
     call: Call,
     *,
@@ -259,13 +269,23 @@ def reply(
     body_file: str | None = None,
     needs_info: bool = False,
     kind: str = "reply",
-) -> Output[Posted]:
+    wait: str | None = None,
+) -> Output[Posted | Message]:
     from dia.core.mail import answering
 
     store, me, words = call.store, call.me, _body(text, body, body_file, ["reply", message_id])
     _check_no_address_for_id(call, message_id)
-    outlook = forecast.delivery(store, debts.asker_of(store, threads.get(store, message_id)), wake=True)
-    sent = answering.reply(store, me, message_id, words, needs_info=needs_info, asks=kind == "question")
+    original, asks = threads.get(store, message_id), kind == "question"
+    awaited = None
+    if wait is not None and not (asks or needs_info):
+        awaited = _own_question(call, original["thread_id"])
+        asks = awaited is None
+    if wait:
+        times.parse_time("--wait", wait, store.now())
+    outlook = forecast.delivery(store, debts.asker_of(store, original), wake=True)
+    sent = answering.reply(store, me, message_id, words, needs_info=needs_info, asks=asks)
     posted = _posted(call, sent.message, outlook, sent.is_repeat)
+    if wait is not None:
+        return _answer(call, posted, wait, awaited)
     next_steps = [f"dia wait {posted['id']}"] if posted["requires_reply"] else []
     return Output(posted, lambda: _text(call, [posted]), next_steps=next_steps)

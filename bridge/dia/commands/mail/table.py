@@ -16,6 +16,7 @@ _BODY = (
         typed_as="file",
     ),
 )
+_WAIT = Param("--wait", f"wait for the answer, by default {DEFAULT_WAIT}", "optional", "DURATION")
 _MESSAGE = Param("message_id", "a message's id", metavar="ID")
 _MESSAGES = Param("message_ids", "messages' ids", "many", "ID")
 
@@ -47,7 +48,7 @@ COMMANDS = (
         Param("--idempotency-key", "a repeat with this key sends nothing", metavar="KEY"),
         switch("--no-wake", "do not wake an idle recipient"),
         switch("--wake", "wake the members of a group"),
-        Param("--wait", f"wait for the answer, by default {DEFAULT_WAIT}", "optional", "DURATION"),
+        _WAIT,
         switch("--force", "queue for a full id that has not registered yet"),
         aliases=("msg send",),
     ),
@@ -84,6 +85,7 @@ COMMANDS = (
         *_BODY,
         switch("--needs-info", "ask back, and leave the message open"),
         Param("--kind", "a question is owed a reply in turn", choices=("reply", "question"), default="reply"),
+        _WAIT,
         aliases=("msg reply",),
     ),
     command(

@@ -119,7 +119,10 @@ def _heir(survey: Survey, former: Session) -> str:
         for other, session in survey.live.items()
         if other not in parties and survey.families.meet(session["project"], former["project"])
     )
-    return next((session["session_id"] for session in heirs(survey.families, former, near)), HUMAN)
+    folders = {task["worktree"] for task in survey.tasks if task["owner"] == key and task["worktree"]}
+    # Whoever was started in the worktree of its task was started for that task.
+    ranked = sorted(heirs(survey.families, former, near), key=lambda session: session["cwd"] not in folders)
+    return ranked[0]["session_id"] if ranked else HUMAN
 
 
 def _held_by_a_stranger(survey: Survey, owner: str, tasks: Sequence[Task]) -> Iterator[Problem]:
