@@ -192,6 +192,7 @@ def test_a_flawed_note_is_indexed_and_named(notes, content, cause):
 def test_what_cannot_be_read_is_named_and_holds_nothing_up(notes):
     os.truncate(notes.add("huge.md", ""), 1 << 36)
     os.mkfifo(notes.root / "pipe.md")
+    notes.add("tildes.md", "~" * (1 << 20))
     notes.add(".obsidian/hidden.md", "needle")
     assert [each["kind"] for each in notes.json("index")["problems"]] == ["unreadable"] * 2
     assert notes.ids("search", "needle") == []

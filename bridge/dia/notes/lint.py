@@ -12,7 +12,7 @@ from dia.notes.note import Flaw, Note, comparable
 from dia.notes.shelf import SUFFIXES, Shelf, is_passed_over
 
 _CODE = r"(?<!`)(`{1,3})(?!`)[^\n]{1,500}?(?<!`)\1(?!`)"
-_TARGET = r"<([^<>\n]{1,1000})>|((?:[^\s()]|\([^\s()]{0,200}\)){1,1000})"
+_TARGET = r"<([^<>\n]{1,1000}+)>|((?:[^\s()]|\([^\s()]{0,200}+\)){1,1000}+)"
 _LINKS = (
     rf"(?<![\\\]])\]\( *(?:{_TARGET})(?: +[\"'][^\n]{{0,500}}?[\"'])? *\)",
     # Many editors take a target with spaces, though Markdown does not.

@@ -15,7 +15,7 @@ LONGEST_TITLE = 200
 DEEPEST_FIELD = 20
 FlawKind = Literal["front-matter", "encoding", "unreadable", "broken-link", "repeated-id"]
 
-_FENCED = r"(?ms)^[ \t>]*(`{3,}|~{3,})[^`\n]*\n.*?(?:^[ \t>]*\1[`~]*[ \t]*$|\Z)"
+_FENCED = r"(?ms)^[ \t>]*+(`{3,}+|~{3,}+)[^`\n]*+\n.*?(?:^[ \t>]*+\1[`~]*+[ \t]*+$|\Z)"
 _HEADING = r"(?m)^ {0,3}(#{1,6})[ \t]+(\S.*)|^(\S.*)\n={3,}[ \t]*$"
 
 
