@@ -160,6 +160,8 @@ def test_mail_that_nobody_will_read(machine, stage):
     found = problems(machine)
     assert [problem["kind"] for problem in found] == ["undeliverable"] * 3
     assert "@stopped was stopped with Esc" in found[1]["summary"]
+    assert found[1]["cure"][:2] == ["dia", "say"]
+    assert [each["handle"] for each in machine.json("human", "who") if each["paused"]] == ["stopped"]
     for problem in found:
         cure(machine, problem)
     assert problems(machine) == []

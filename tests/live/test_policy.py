@@ -63,6 +63,25 @@ def test_the_primer_comes_once_and_again_after_compaction(machine, bridge):
     assert 'Claimed by other: "src/a.py"' in again
 
 
+def test_a_cleared_session_is_told_how_things_stand(machine, bridge, settled):
+    settled("a")
+    machine.register("b")
+    mine = machine.json("a", "task", "add", "Mine", "--owner", "a")
+    given = machine.json("a", "task", "add", "Given", "--owner", "b", "--judge", "it builds")
+    asked = machine.json("a", "out", "--to", "b", "--kind", "question", "--body", "How far are you?")
+    bridge.ok("prompt", "a")
+    machine.json("b", "task", "done", given["id"], "--evidence", "it does")
+    machine.json("a", "in")
+    machine.json("a", "task", "reject", given["id"], "--reason", "No test.")
+    bridge.attach("c", busy=True, replaces="a")
+    reply = machine.json("b", "reply", asked["id"], "--body", "Nearly done.")
+    text = bridge.ok("prompt", "c")["text"]
+    assert f'{reply["id"]} answers your "How far are you?"' in text
+    assert f'Your task {mine["id"]} (todo): "Mine"' in text
+    assert f'You added {given["id"]} (rejected): "Given"' in text
+    assert "Unread:" not in text
+
+
 def test_what_does_not_wake(machine, bridge, settled):
     settled("a")
     machine.register("b")

@@ -46,7 +46,8 @@ def _reason(store: Store, session_id: str, letter: policy.Waiting) -> Reason:
         # It may have come back while presence waited for it.
         can_wake = presence.has_watcher(store, session_id, wakes=True)
     outcome = policy.decide(state, [letter], store.now(), waking.setting(store, can_wake=can_wake))
-    return "error" if (outcome, state["needs"]) == ("idle", "error") else outcome
+    is_failing = outcome == "idle" and state["needs"] == "error" and not letter.is_voice
+    return "error" if is_failing else outcome
 
 
 def delivery(store: Store, recipient: Session, *, wake: bool, voice: bool = False) -> Delivery:

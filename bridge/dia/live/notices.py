@@ -1,12 +1,15 @@
 """The words that reach a model. No I/O."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dia.core.base.text import one_line, plural, printable, shorten
 from dia.core.mail import envelope
 from dia.core.mail.envelope import Message
 from dia.live.framing import defused, inline, quoted
+
+if TYPE_CHECKING:
+    from dia.core.work.ledger import Task
 
 # In bytes, by which hosts cut. Codex, the strictest, takes 10,000, and warnings may stand beside a notice.
 LIMIT = 4000
@@ -111,6 +114,20 @@ def earlier_mail(messages: Sequence[Message], party: Callable[[str], Party]) -> 
         for message in messages
     ]
     return _capped(lines, "dia in")
+
+
+def what_was_asked(replies: Sequence[Message]) -> list[str]:
+    lines = [f"{m['id']} answers your {inline(m['subject'].removeprefix('Re: '), 80)}" for m in replies]
+    return _capped(lines, "dia in")
+
+
+def own_tasks(owned: "Sequence[Task]", made: "Sequence[Task]") -> list[str]:
+    lines = [
+        f"{lead} {task['id']} ({task['status']}): {inline(task['title'], 60)}"
+        for lead, tasks in (("Your task", owned), ("You added", made))
+        for task in tasks
+    ]
+    return _capped(lines, "dia task list")
 
 
 def others_claims(claims: Sequence[tuple[str, str]]) -> list[str]:

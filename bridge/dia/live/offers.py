@@ -87,18 +87,11 @@ def notice(store: Store, session_id: str, state: Activity, new: Sequence[Message
         due = list(dict.fromkeys([*state["reminders"], *_clarified(store, session_id, new)]))
         lines = notices.earlier_mail(still_owed(store, session_id, due), party)
         return notices.compose("", lines, said, new, party)
-    from dia.core.work import claims
+    from dia.live import briefing
 
     me = sessions.get_or_blank(store, session_id)
-    shown = [message for message in mailbox.inbox(store, session_id) if not envelope.is_new(message)]
-    owed = list(filter(envelope.is_owed, shown))
-    unread = [
-        message for message in shown if message["state"] in envelope.UNREAD and not message["requires_reply"]
-    ]
-    held = claims.of_others(store, session_id, me["project"])
-    lines = notices.earlier_mail(owed + unread, party)
-    lines += notices.others_claims([(party(claim["holder"]).address, claim["path"]) for claim in held])
-    return notices.compose(notices.primer(addresses.short(me), state["tool"]), lines, said, new, party)
+    primer = notices.primer(addresses.short(me), state["tool"])
+    return notices.compose(primer, briefing.lines(store, me, new, party), said, new, party)
 
 
 def give(store: Store, session_id: str, state: Activity, mail: Sequence[Message]) -> Notice:

@@ -46,13 +46,9 @@ def follow(home: str, path: str, session: str, turn: str) -> Iterator[Event]:
             for record in (each.get("payload", {}) for each in _records(file, turn.encode())):
                 is_over |= record.get("type") in ("task_complete", "turn_aborted")
                 if record.get("type") == "task_complete" and (error := record.get("error")):
-                    kind = error.get("codex_error_info") or "other"
-                    yield Event(
-                        "needs",
-                        session,
-                        what="error",
-                        detail=next(iter(kind)) if isinstance(kind, dict) else kind,
-                    )
+                    kind = error.get("codex_error_info")
+                    kind = next(iter(kind)) if isinstance(kind, dict) else kind
+                    yield Event("needs", session, what="error", detail=None if kind == "other" else kind)
                     yield Event("idle", session)
             if title != (title := _title(home, session)):
                 yield Event("title", session, title=title)

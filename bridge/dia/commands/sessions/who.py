@@ -31,6 +31,8 @@ class Listed(Session):
     needs: Literal["approval", "error"] | None
     needs_since: str | None
     needs_detail: str | None
+    # The person stopped it with Esc, so no peer wakes it.
+    paused: bool
     title: str | None
     # The task that it is doing, or else one that it owns.
     task: str | None
@@ -80,6 +82,7 @@ def listed(
         "needs": needs,
         "needs_since": _stamp(state["needs_since"]) if state and needs else None,
         "needs_detail": state["needs_detail"] if state and needs else None,
+        "paused": bool(running and running["paused"]),
         "title": addresses.title(session),
         "task": task["id"] if task else None,
         "new": sum(map(envelope.is_new, mail)),
@@ -116,7 +119,7 @@ def roster(store: Store, work: OpenWork, *, everyone: bool = False) -> list[List
 def state_text(session: Listed, now: float) -> str:
     """As in `busy 4m`, or `approval 12s`."""
     since = session["needs_since"] if session["needs"] else session["since"]
-    word = session["needs"] or session["presence"]
+    word = session["needs"] or ("stopped" if session["paused"] else session["presence"])
     return f"{word} {times.span(abs(now - times.instant(since)))}" if since else word
 
 

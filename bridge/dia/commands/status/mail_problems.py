@@ -80,6 +80,12 @@ def _obstacle(survey: Survey, key: str, mail: list[Message]) -> str | None:
     return reason if reason in ("paused", _OUT_OF_WAKES) else None
 
 
+def _hears_the_person(survey: Survey, key: str) -> bool:
+    from dia.live import forecast
+
+    return forecast.delivery(survey.store, survey.live[key], wake=True, voice=True)["mode"] == "wake"
+
+
 def undeliverable(survey: Survey) -> Iterator[Problem]:
     left_behind = session_problems.left_behind(survey)
     unseen = (m for m in survey.mail if envelope.is_new(m) and sender(m) != sessions.SYSTEM)
@@ -92,7 +98,7 @@ def undeliverable(survey: Survey) -> Iterator[Problem]:
         why = {
             "ended": "has ended, and will not read",
             "unknown": "has not started for",
-            "paused": "was stopped with Esc; prompt it, or withdraw",
+            "paused": "was stopped with Esc, and has not read",
             _OUT_OF_WAKES: "ran out of wakes before",
         }[obstacle]
         whom = ", ".join(map(survey.name, senders)) if len(senders) <= 3 else plural(len(senders), "session")
@@ -105,7 +111,9 @@ def undeliverable(survey: Survey) -> Iterator[Problem]:
             cure=dropping(ids(mail)),
             cure_effect="Closes the mail, and tells whoever waits for a reply.",
         )
-        if obstacle == _OUT_OF_WAKES:
+        if obstacle == "paused" and not _hears_the_person(survey, key):
+            problem["cure"], problem["cure_effect"] = [], "Prompt it in its terminal."
+        elif obstacle in ("paused", _OUT_OF_WAKES):
             problem["cure"] = ["dia", "say", survey.address(key), "Read your mail."]
             problem["cure_effect"] = "Wakes it, and refills its wake budget."
         yield problem
