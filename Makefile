@@ -10,8 +10,8 @@ test: .venv/ready
 
 # The tests that use a library, with each at the oldest version that pyproject.toml allows.
 test-lowest: .lowest/ready
-	.lowest/bin/pytest -q -n 2 tests/install tests/doors tests/person tests/live/test_watcher.py \
-		tests/faults/test_saved_files.py --ignore tests/install/test_packaging.py
+	.lowest/bin/pytest -q -n 2 tests/install tests/doors tests/person tests/notes tests/live/test_watcher.py \
+		tests/faults/test_saved_files.py --ignore tests/install/test_packaging.py --ignore tests/install/test_update.py
 
 test-hosts: .venv/ready
 	sh tests/hosts/install.sh

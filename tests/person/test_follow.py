@@ -66,6 +66,15 @@ def test_a_task(machine):
     assert machine.json("lead", "follow", task)["already"] == "dropped"
 
 
+def test_a_creator_that_follows_gets_one_message(machine):
+    task = machine.json("lead", "task", "add", "Port it", "--judge", "it builds")["id"]
+    machine.json("lead", "follow", task)
+    machine.json("other", "task", "take", task)
+    machine.json("other", "task", "done", task, "--evidence", "it does")
+    follow_up.catch_up(machine.store)
+    assert [subject for subject, wakes in subjects(machine) if wakes] == [f"other finished {task}: Port it"]
+
+
 def test_refusals(machine):
     machine.register("lead")
     codes = [machine.refusal("lead", "follow", target).code for target in ("lead", "@nobody", "t-0000")]

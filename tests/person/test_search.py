@@ -243,6 +243,22 @@ def test_the_log_and_its_filters(machine, talk):
     assert machine.refusal(None, "log", "--from", "nobody").code == "E_UNKNOWN_RECIPIENT"
 
 
+def test_the_log_gives_a_reply_its_own_words_and_a_change_one_line(machine, talk):
+    machine.json("web", "reply", talk["code"], "--body", "It is private now.")
+    machine.json("api", "task", "assign", talk["task"], "web")
+    machine.json("web", "task", "done", talk["task"], "--evidence", "It runs", "--judge", "It runs")
+    log = machine.json(None, "log")
+    assert "It is private now." in [entry["text"] for entry in log]
+    assert "dia" not in [entry["by"] for entry in log]
+    assert "dia" in [entry["by"] for entry in machine.json(None, "log", "--to", "api")]
+    assert found(machine, "runs")[0] == talk["task"]
+
+
+def test_the_log_of_an_heir_has_what_its_forerunner_did(machine, talk):
+    machine.json("human", "adopt", "web", "--to", "db", "--force")
+    assert talk["theirs"] in ids(machine.json(None, "log", "--from", "db"))
+
+
 def test_following_the_log_prints_each_thing_once(machine, talk):
     with machine.start("log", "--follow", "--json", "--limit", "1") as log:
         try:

@@ -58,6 +58,18 @@ def test_work_that_is_done_and_not_landed_is_listed_and_no_dead_end(machine, tre
     assert "1 task to land" in machine.text(None, "status").splitlines()[0]
 
 
+def test_a_task_with_a_worktree_is_followed_until_it_lands(machine, trees):
+    finish(machine, trees, "api")
+    (task,) = machine.json(None, "status")["unlanded"]
+    machine.json("human", "task", "accept", task["id"])
+    assert machine.json("lead", "follow", task["id"])["following"]
+    assert machine.notices("lead") == []
+    machine.json("human", "wt", "land", "api")
+    assert [notice["subject"] for notice in machine.notices("lead")] == [
+        f"{task['id']} is landed: Task of api"
+    ]
+
+
 def test_peek_names_changed_files_only_within_the_repository(machine, trees, tmp_path):
     (trees["api"] / "new.py").write_text("new\n")
     assert machine.json(None, "peek", "api")["changed_files"] == ["new.py"]

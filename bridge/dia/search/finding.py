@@ -14,6 +14,8 @@ from dia.search.viewer import Viewer
 
 # A word in a subject or a title counts for this many in a body.
 TITLE_WEIGHT = 4.0
+# dia's notices about a task repeat its words, among words that all such notices have.
+NOTICE_WEIGHT = 0.1
 
 
 class Hit(NamedTuple):
@@ -43,8 +45,9 @@ def _best(db: Index, query: str, viewer: Viewer | None, most: int) -> list[_Rank
     history.limit_to(db, viewer.where if viewer else None)
     ranked = f"""
         SELECT
-            bm25(words, {TITLE_WEIGHT}, 1), -coalesce(mail.at, tasks.at), coalesce(mail.id, tasks.id),
-            mail.folder, record
+            bm25(words, {TITLE_WEIGHT}, 1)
+                * CASE WHEN {history.IS_TASK_NOTICE} THEN {NOTICE_WEIGHT} ELSE 1 END,
+            -coalesce(mail.at, tasks.at), coalesce(mail.id, tasks.id), mail.folder, record
         FROM words
         LEFT JOIN mail ON words.rowid % 2 = 0 AND mail.number = words.rowid / 2
         LEFT JOIN tasks ON words.rowid % 2 = 1 AND tasks.number = words.rowid / 2

@@ -17,14 +17,9 @@ from dia.core.work.ledger import Recorded
 from dia.search import index
 from dia.search.index import Index
 
-# The session `:reader`, and those whose mail it has adopted.
-_OWN = """(
-    WITH RECURSIVE own (id) AS
-    (SELECT :reader UNION SELECT sessions.id FROM sessions, own WHERE heir = own.id)
-    SELECT id FROM own
-)"""
 # A condition on a row with a `scope` and a `home`. `limit_to` gives it its meaning.
 IN_SCOPE = "belongs(scope, home)"
+IS_TASK_NOTICE = f"(mail.sender = '{sessions.SYSTEM}' AND mail.task IS NOT NULL)"
 
 
 class TaskHistory(NamedTuple):
@@ -55,9 +50,19 @@ def limit_to(db: Index, where: Repo | None) -> None:
     db.create_function("belongs", 2, ready.belonging(where) if where else lambda scope, folder: True)
 
 
+def and_formers(parameter: str) -> str:
+    """A list in SQL: the session that a parameter names, and those that it has adopted or replaced."""
+    return f"""(
+        WITH RECURSIVE own (id) AS
+        (SELECT :{parameter} UNION SELECT sessions.id FROM sessions, own WHERE heir = own.id)
+        SELECT id FROM own
+    )"""
+
+
 def readable_by(reader: str | None) -> str:
     """A condition on `mail`, with the parameter `:reader`. None is the person, who reads all."""
-    return "mail.counts" if reader is None else f"mail.counts AND (sender IN {_OWN} OR recipient IN {_OWN})"
+    own = and_formers("reader")
+    return "mail.counts" if reader is None else f"mail.counts AND (sender IN {own} OR recipient IN {own})"
 
 
 def messages_at(store: Store, places: Iterable[tuple[str, str]]) -> list[Message]:

@@ -42,7 +42,8 @@ class Happening(NamedTuple):
 def _conditions(chosen: Filter, **columns: str) -> str:
     """`columns` names the column that each field of the filter is compared with."""
     given = [field for field in ("sender", "recipient", "task") if getattr(chosen, field) is not None]
-    equal = [f"{columns[field]} = :{field}" if field in columns else "0" for field in given]
+    tests = {field: "= :task" if field == "task" else f"IN {history.and_formers(field)}" for field in given}
+    equal = [f"{columns[field]} {test}" if field in columns else "0" for field, test in tests.items()]
     return " AND ".join(["at >= :since AND at < :until", *equal])
 
 
@@ -53,6 +54,9 @@ def _latest(db: Index, chosen: Filter, viewer: Viewer | None, most: int) -> Iter
     history.limit_to(db, viewer.where if viewer else None)
 
     fits = _conditions(chosen, sender="sender", recipient="recipient", task="task")
+    if not (chosen.sender or chosen.recipient):
+        # dia's notice of a change would only repeat the change's own line.
+        fits += f" AND NOT {history.IS_TASK_NOTICE}"
     mail = (
         f"SELECT at, id, sender, recipient, folder FROM mail WHERE {fits} AND {history.readable_by(reader)}"
     )

@@ -25,6 +25,7 @@ FLAGS = {
     "--type": "--kind",
     "--file": "--body-file",
     "-n": "--limit",
+    "-f": "--follow",
 }
 
 

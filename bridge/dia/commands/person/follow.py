@@ -16,7 +16,7 @@ from dia.live import forecast
 class Followed(TypedDict):
     kind: Literal["session", "task"]
     id: str
-    # Whether a message will come. If not, `already` is idle, ended, approval, error or the task's status.
+    # Whether a message will come. If not, `already` is idle, ended, approval, error or how the task ended.
     following: bool
     already: str | None
 
@@ -52,10 +52,11 @@ def _task(store: Store, me: str, typed: str) -> Output[Followed]:
     key = tasks.get(store, typed)["id"]
     following.add(store, "tasks", key, me)
     task = tasks.get(store, key)
-    already = None if ledger.is_unfinished(task) else task["status"]
+    already = ledger.outcome(task)
     if already:
         following.remove(store, "tasks", key, me)
-    text = f"{key} is {already} already." if already else f"You get one message when {key} finishes."
+    end = "lands or is given up" if task["worktree"] else "finishes"
+    text = f"{key} is {already} already." if already else f"You get one message when {key} {end}."
     return Output(Followed(kind="task", id=key, following=not already, already=already), lambda: text)
 
 

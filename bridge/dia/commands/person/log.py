@@ -11,7 +11,7 @@ from dia.commands.engine.model import Output
 from dia.commands.person import viewing
 from dia.commands.text import display
 from dia.core.base import times
-from dia.core.base.text import shorten
+from dia.core.base.text import LINE_LIMIT, one_line, shorten
 from dia.core.sessions import addresses
 from dia.core.work import tasks
 from dia.live.framing import inline
@@ -33,7 +33,7 @@ class Entry(TypedDict):
     by: str | None
     # A message's recipient, or a task's owner.
     to: str | None
-    # A message's subject, a task's title or a claim's path.
+    # A message's subject, the start of a reply, a task's title or a claim's path.
     text: str | None
 
 
@@ -42,7 +42,9 @@ def _entry(happening: Happening) -> Entry:
     what: object
     text: object
     if message := happening.message:
-        what, text = message["kind"], message["subject"]
+        # A reply's subject is its question's.
+        said = shorten(one_line(message["body"] or ""), LINE_LIMIT) if message["reply_to"] else None
+        what, text = message["kind"], said or message["subject"]
     else:
         what = event.get("status") if event.get("event") == "status" else event.get("event")
         if event.get("rejection") or event.get("landed"):

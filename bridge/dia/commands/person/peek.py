@@ -126,6 +126,8 @@ def _render(call: Call, found: Peeked) -> str:
 
 def peek(call: Call, *, address: str) -> Output[Peeked]:
     store = call.store
+    if address.startswith("t-") and sessions.get(store, address) is None:
+        raise DiaError("E_USAGE", "peek takes a session, not a task", "For a task: dia task show ID")
     session = addresses.one(store, address)
     if (key := session["session_id"]) == sessions.HUMAN:
         raise DiaError("E_USAGE", "@human is no agent", "`dia status` shows what waits for the person.")

@@ -16,5 +16,5 @@ def catch_up(store: Store) -> None:
         from dia.core.work import ledger, tasks
 
         with suppress(DiaError):
-            if not ledger.is_unfinished(task := tasks.get(store, task_id)):
-                following.task_finished(store, task["id"], task["title"], task["status"])
+            if outcome := ledger.outcome(task := tasks.get(store, task_id)):
+                following.task_finished(store, task["id"], task["title"], outcome)

@@ -156,6 +156,13 @@ def is_complete(task: Recorded | None) -> bool:
     return task is not None and is_done(task) and not (task["worktree"] and task["unlanded"])
 
 
+def outcome(task: Recorded) -> str | None:
+    """How it ended. None while it is unfinished, or its worktree has still to land."""
+    if is_unfinished(task) or (is_done(task) and not is_complete(task)):
+        return None
+    return "landed" if is_done(task) and task["worktree"] else task["status"]
+
+
 def derive(task: Recorded, known: Mapping[str, Recorded]) -> Task:
     waits = task["deps"] if is_unfinished(task) else []
     return {**task, "blocked_by": [dep for dep in waits if not is_complete(known.get(dep))]}

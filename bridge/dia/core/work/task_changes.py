@@ -89,20 +89,24 @@ class Editor:
         with sleepers.waking(store, self.known, self.me, occupied) as wakes:
             announcing.append(self.log, [event], letters + wakes)
         if before:
-            self._follow_up(move, before, task)
+            self._follow_up(move, before, task, letters)
         return self.result(task, letters + wakes)
 
-    def _follow_up(self, move: Move, before: Recorded, task: Recorded) -> None:
+    def _follow_up(self, move: Move, before: Recorded, task: Recorded, letters: Sequence[Letter]) -> None:
         is_over = not ledger.is_unfinished(task)
         with self.store.if_writable():
             if before["owner"] and (
                 before["owner"] != task["owner"] or is_over or move in statuses.HANDING_IN
             ):
                 _close_handoff(self.store, before["owner"], task)
-            if is_over and task["status"] != before["status"]:
+            if (outcome := ledger.outcome(task)) and outcome != ledger.outcome(before):
                 from dia.core.mail import following
 
-                following.task_finished(self.store, task["id"], task["title"], task["status"])
+                # Whoever this change wakes has had the one message.
+                for letter in letters:
+                    if letter["wake"]:
+                        following.remove(self.store, "tasks", task["id"], letter["to"])
+                following.task_finished(self.store, task["id"], task["title"], outcome)
 
 
 def _close_handoff(store: Store, owner: str, task: Recorded) -> None:
