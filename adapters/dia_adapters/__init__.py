@@ -20,4 +20,9 @@ HOSTS = {
     "dsh": Host("dsh", "DSH_SESSION_ID", ("DSH_SHELL",)),
     "codex": Host("Codex", "CODEX_THREAD_ID", ("CODEX_SESSION_ID",), longest_wait=8),
     "claude": Host("Claude Code", "CLAUDE_CODE_SESSION_ID", ("CLAUDECODE",)),
+    "kilo": Host("Kilo", "KILO_SESSION_ID", ("KILO",)),
+    "pi": Host("Pi", "PI_SESSION_ID", ("PI_CODING_AGENT",)),
 }
+
+# A shell command that runs dia. Where a host's shell has no id, its adapter puts one before such a command.
+RUNS_DIA = r"(^|[\s;&|(`/])dia\s"

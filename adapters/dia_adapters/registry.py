@@ -3,7 +3,16 @@
 from dia_adapters.hosts.claude import setup as claude
 from dia_adapters.hosts.codex import setup as codex
 from dia_adapters.hosts.dsh import setup as dsh
+from dia_adapters.hosts.kilo import setup as kilo
 from dia_adapters.hosts.opencode import setup as opencode
+from dia_adapters.hosts.pi import setup as pi
 from dia_adapters.setup.needs import HostSetup
 
-SETUPS: dict[str, HostSetup] = {"opencode": opencode, "dsh": dsh, "codex": codex, "claude": claude}
+SETUPS: dict[str, HostSetup] = {
+    "opencode": opencode,
+    "dsh": dsh,
+    "codex": codex,
+    "claude": claude,
+    "kilo": kilo,
+    "pi": pi,
+}

@@ -1,17 +1,35 @@
 import contextlib
+import os
 from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("tests.hosts.drivers", "tests.hosts.harness")
 
-from tests.hosts.drivers import HOSTS  # noqa: E402
+from tests.hosts.drivers import DRIVERS, HOSTS, MORE_HOSTS  # noqa: E402
 from tests.hosts.harness.world import World  # noqa: E402
 from tests.support import cannot_run  # noqa: E402
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: waits for one of a host's own timers")
+    config.addinivalue_line("markers", "needs(*abilities): only for the hosts that lack none of these")
+    config.addinivalue_line("markers", "essential: in the short list, which CI runs on MORE_HOSTS")
+    config.addinivalue_line("markers", "long_list: starts one of MORE_HOSTS by itself, so CI leaves it out")
+
+
+def is_wanted(item):
+    name = item.callspec.params.get("bare_host") if hasattr(item, "callspec") else None
+    is_extra = name in MORE_HOSTS or item.get_closest_marker("long_list")
+    if is_extra and os.environ.get("DIA_SHORT_LIST") and not item.get_closest_marker("essential"):
+        return False
+    return name is None or all(
+        DRIVERS[name].lacks.isdisjoint(mark.args) for mark in item.iter_markers("needs")
+    )
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = filter(is_wanted, items)
 
 
 @pytest.fixture
@@ -22,7 +40,7 @@ def world():
         yield world
 
 
-@pytest.fixture(params=HOSTS)
+@pytest.fixture(params=[*HOSTS, *MORE_HOSTS])
 def bare_host(request, world):
     """Each host in turn, without dia."""
     return world.host(request.param)

@@ -45,6 +45,8 @@ install opencode2 from_npm @opencode/cli@2.2.5
 install codex from_npm @openai/codex@0.177.4
 install claude from_npm @anthropic-ai/claude-code@2.1.358
 install dsh from_pypi deepseek-harness-sdk==0.2.1rc2
+install kilo from_npm @kilocode/cli@7.7.7
+install pi from_npm @earendil-works/pi-coding-agent@1.12.0
 install node24 from_npm node@24
 # shellcheck disable=SC2046
 install dsh01 from_npm --legacy-peer-deps --ignore-scripts $(old_dsh_packages)

@@ -1,10 +1,13 @@
 """An agent asks, and the person answers on the real board."""
 
+import pytest
+
 from tests.hosts.harness.steps import dia
 from tests.hosts.harness.waiting import marker
 from tests.hosts.test_person import as_the_users
 
 
+@pytest.mark.needs("wake")
 def test_an_answer_on_the_board_arrives_as_the_users(world, host):
     world.configure_dia(wake_budget=0)
     session = host.open()

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.hosts.drivers import DRIVERS, MORE_HOSTS
 from tests.hosts.harness.notices import PRIMER
 from tests.hosts.harness.steps import dia, shell, undecided
 from tests.hosts.harness.waiting import marker
@@ -15,6 +16,7 @@ def ask(recipient, body):
     )
 
 
+@pytest.mark.needs("wake")
 def test_two_sessions_register_and_talk(world, host, check):
     asker, answerer = host.open(), host.open()
 
@@ -53,6 +55,19 @@ def test_two_sessions_register_and_talk(world, host, check):
 @pytest.mark.parametrize("opencode", ["opencode1", "opencode2"])
 def test_a_question_goes_round_all_hosts(world, opencode, check):
     hosts = [world.host(opencode), world.host("codex"), world.host("dsh"), world.host("claude", sandbox=True)]
+    pass_round(world, hosts, check)
+
+
+@pytest.mark.long_list
+def test_a_question_goes_round_the_other_hosts_that_wake(world, check):
+    pass_round(
+        world,
+        [world.host(name) for name in ("claude", *MORE_HOSTS) if "wake" not in DRIVERS[name].lacks],
+        check,
+    )
+
+
+def pass_round(world, hosts, check):
     world.enable()
     ring = [host.open() for host in hosts]
     for session in ring:
@@ -84,6 +99,7 @@ def test_the_plugin_also_loads_on_dsh_0_1(world):
     assert whoami.json()["session_id"] == whoami.request.session
 
 
+@pytest.mark.needs("mid-turn")
 def test_a_headless_run_has_mail_between_tool_calls_and_exits(world, host):
     first, second = shell("sleep 0.5").held(), dia("whoami", "--json")
     if host.name == "codex":

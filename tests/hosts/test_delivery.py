@@ -1,5 +1,7 @@
 """When mail reaches the model, and that it does so once."""
 
+import pytest
+
 from tests.hosts.harness.notices import PRIMER, reminds_of_reply
 from tests.hosts.harness.steps import dia, say, shell, subagent
 from tests.hosts.harness.waiting import marker
@@ -8,6 +10,7 @@ from tests.hosts.harness.waiting import marker
 SHORT_TOOL_CALL = "sleep 0.5"
 
 
+@pytest.mark.needs("wake")
 def test_mail_arrives_at_each_moment(world, host, check):
     session = host.open()
 
@@ -79,6 +82,7 @@ def test_mail_arrives_at_each_moment(world, host, check):
         assert session.turn().text.count(waiting["body"]) == 1
 
 
+@pytest.mark.needs("subagent")
 def test_a_subagent_leaves_its_parents_mail_alone(world, host, check):
     parent = host.open()
     work, look, report = shell(SHORT_TOOL_CALL).held(), dia("in"), say().held()
@@ -104,6 +108,7 @@ def test_a_subagent_leaves_its_parents_mail_alone(world, host, check):
         parent.wait_heard(mail["body"])
 
 
+@pytest.mark.needs("wake", "compaction")
 def test_owed_replies_outlast_compaction(world, host, check):
     session = host.open()
 

@@ -14,7 +14,7 @@ def test_a_session_from_start_to_kill(world, bare_host, check):
     word = marker("word")
     session = bare_host.open()
     assert session.requests[0].tools
-    assert not session.is_planning()
+    assert not (bare_host.can("plan") and session.is_planning())
 
     with check("shell, write and read"):
         assert word in session.run(shell(f"sleep 0.1; echo {word}")).result()
@@ -45,13 +45,14 @@ def test_a_session_from_start_to_kill(world, bare_host, check):
         session = session.clear()
         assert session.turn().session != first_id
 
-    with check("a subagent"):
-        errand = shell(f"echo {word}")
-        meanwhile = say().held()
-        session.prompt(subagent(errand, say().held()), meanwhile)
-        assert word in errand.result()
-        assert bool(meanwhile.request) == bare_host.has_background_subagents
-        assert errand.request.session != session.id
+    if bare_host.can("subagent"):
+        with check("a subagent"):
+            errand = shell(f"echo {word}")
+            meanwhile = say().held()
+            session.prompt(subagent(errand, say().held()), meanwhile)
+            assert word in errand.result()
+            assert bool(meanwhile.request) == bare_host.has_background_subagents
+            assert errand.request.session != session.id
 
     with check("kill -9"):
         session.kill_host()
@@ -61,6 +62,7 @@ def test_a_session_from_start_to_kill(world, bare_host, check):
         )
 
 
+@pytest.mark.needs("plan")
 def test_plan_mode_on_another_model(bare_host):
     session = bare_host.open(plan=True)
     assert session.requests[-1].model == bare_host.other_model

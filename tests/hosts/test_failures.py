@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.hosts.harness import processes
 from tests.hosts.harness.notices import PRIMER
 from tests.hosts.harness.steps import dia, shell, write
@@ -10,6 +12,7 @@ from tests.hosts.harness.waiting import marker, until
 DIA_PROCESS = "dia_cli"
 
 
+@pytest.mark.needs("wake")
 def test_crashes_and_removal(world, host, check):
     session = host.open()
 
@@ -69,7 +72,7 @@ def test_disable(world, bare_host, check):
     world.enable()
     enabled = files_outside_the_store(world.home)
     session = bare_host.open()
-    session.wait_woken_by(world.send(session))
+    session.receive(world.send(session))
     world.dia("collab", "disable")
 
     with check("status says so"):
@@ -80,7 +83,7 @@ def test_disable(world, bare_host, check):
         with session.staying_silent():
             mail = world.send(session)
         assert mail["delivery"]["mode"] != "wake"
-        session.turn(shell("echo still working"))
+        assert "still working" in session.run(shell("echo still working")).result()
         assert not session.has_heard(mail["body"])
 
     with check("mail can still be read by hand"):

@@ -1,10 +1,13 @@
 """Agents that never run `dia claim` still hear when they step on each other."""
 
+import pytest
+
 from tests.hosts.harness.notices import WARNING
 from tests.hosts.harness.steps import read, write
 from tests.hosts.harness.waiting import marker
 
 
+@pytest.mark.needs("mid-turn")
 def test_edits_are_warned_about(world, host, check):
     branch, holder = marker("branch"), "holder"
     worktree = world.root / "worktree"

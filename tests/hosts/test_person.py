@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.hosts.harness.steps import dia, fail, guarded, say, shell
 from tests.hosts.harness.waiting import marker, until
 from tests.support import contents
@@ -19,23 +21,26 @@ def as_the_users(session, words):
     return any(frame.search(text) for role, text in session.wait_heard(words).messages if role == "user")
 
 
+@pytest.mark.needs("wake")
 def test_the_person_sees_what_a_session_needs(world, host, check):
     session = host.open()
 
-    with check("it has its real title"):
-        until(lambda: world.listing(session)["display_name"] == "A title", "the title")
+    if host.can("title"):
+        with check("it has its real title"):
+            until(lambda: world.listing(session)["display_name"] == "A title", "the title")
 
-    with check("an open permission prompt shows, and holds mail up"):
-        step = guarded()
-        session.prompt(step)
-        until(lambda: problems(world) == ["approval"], "the prompt to show")
-        assert world.listing(session)["needs_detail"].lower() in ("bash", "shell")
-        assert world.send(session, "--no-wake")["delivery"]["reason"] == "approval"
+    if host.can("approval"):
+        with check("an open permission prompt shows, and holds mail up"):
+            step = guarded()
+            session.prompt(step)
+            until(lambda: problems(world) == ["approval"], "the prompt to show")
+            assert world.listing(session)["needs_detail"].lower() in ("bash", "shell", "run_shell_command")
+            assert world.send(session, "--no-wake")["delivery"]["reason"] == "approval"
 
-    with check("it clears by itself"):
-        session.answer_permission(step)
-        until(lambda: world.listing(session)["needs"] is None, "the prompt to clear")
-        world.wait_presence(session, "idle")
+        with check("it clears by itself"):
+            session.answer_permission(step)
+            until(lambda: world.listing(session)["needs"] is None, "the prompt to clear")
+            world.wait_presence(session, "idle")
 
     with check("a failed turn shows, and the session is idle"):
         session.prompt(fail())
@@ -58,6 +63,7 @@ def test_the_person_sees_what_a_session_needs(world, host, check):
         assert [word for word in (prompt, answer.args[0]) if word in stored + seen] == []
 
 
+@pytest.mark.needs("wake")
 def test_the_persons_words_arrive_as_the_users(world, host, check):
     world.configure_dia(wake_budget=0)
     session = host.open()

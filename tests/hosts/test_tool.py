@@ -43,6 +43,7 @@ def test_the_tool_acts_as_the_right_session_and_never_asks(world, host, check):
         assert acts_as(cleared) == cleared.id != session.id
 
 
+@pytest.mark.needs("wake")
 def test_no_python_starts_during_a_turn(world, host):
     """Every way into dia goes through the launcher, which from here on counts its runs."""
     launcher, runs = world.home / ".local/share/dia/bin/dia", world.root / "runs"
@@ -59,7 +60,7 @@ def test_no_python_starts_during_a_turn(world, host):
     session.wait_woken_by(mail)
     session.wait_woken_by(world.send(session))
     assert (runs.read_text(), set(world.pids("python"))) == (started, before)
-    assert len(started) == (2 if host.name == "opencode2" else 1)
+    assert len(started) == (2 if host.name in ("opencode2", "copilot") else 1)
 
 
 @pytest.mark.parametrize(("name", "options"), SANDBOXED)
@@ -86,6 +87,7 @@ def test_a_sandboxed_shell_reads_the_store_and_cannot_write_it(world, name, opti
         assert [each for each in held if each.startswith("socket:")] == []
 
 
+@pytest.mark.needs("wake")
 def test_a_host_that_was_stopped_gets_its_mail_once(world, host):
     session = host.open()
     world.wait_presence(session, "idle")

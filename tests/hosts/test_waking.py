@@ -2,18 +2,20 @@
 
 import pytest
 
-from tests.hosts.drivers.base import TuiSession
+from tests.hosts.drivers.base import AskingSession, TuiSession
 from tests.hosts.harness.steps import dia, say, shell
 from tests.hosts.harness.waiting import marker, until
 
 
+@pytest.mark.needs("wake")
 def test_a_wake_respects_the_person(world, host, check):
-    session = host.open(plan=True)
+    session = host.open(plan=host.can("plan"))
 
-    with check("plan mode and the model are kept"):
-        wake = session.wait_woken_by(world.send(session))
-        assert wake.model == host.other_model
-        assert session.is_planning()
+    if host.can("plan"):
+        with check("plan mode and the model are kept"):
+            wake = session.wait_woken_by(world.send(session))
+            assert wake.model == host.other_model
+            assert session.is_planning()
 
     with check("no wake after Esc"):
         session.prompt(say().held())
@@ -39,12 +41,18 @@ def test_a_wake_respects_the_person(world, host, check):
             assert not session.has_heard(draft)
 
 
+@pytest.mark.needs("wake")
 def test_esc_with_mail_waiting_stays_stopped(world, host, check):
     session = host.open()
     started = world.project / "started"
     session.prompt(shell(f"touch {started}; sleep 60"))
     if host.name == "claude":
         until(lambda: started.exists() or session.terminal.press("Enter"), "the tool to be allowed")
+    elif isinstance(session, AskingSession):
+        until(
+            lambda: started.exists() or (session.asks_permission() and session.terminal.press("Enter")),
+            "the tool to be allowed",
+        )
     until(started.exists, "the tool to run")
     mail = world.send(session)
 
@@ -60,6 +68,7 @@ def test_esc_with_mail_waiting_stays_stopped(world, host, check):
             session.terminal.wait_for("dia: mail from")
 
 
+@pytest.mark.needs("wake")
 def test_a_ring_that_answers_everything_runs_down(world, host, check):
     budget = 2
     world.configure_dia(wake_budget=budget)

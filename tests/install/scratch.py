@@ -13,6 +13,10 @@ from dia_install import apply, plan
 
 DIA = Path(sys.executable).with_name("dia")
 HOST_FOLDERS = {"opencode": ".config/opencode", "dsh": ".dsh", "codex": ".codex", "claude": ".claude"}
+MORE_FOLDERS = {
+    "kilo": ".config/kilo",
+    "pi": ".pi/agent",
+}
 
 
 def write(path, content):
@@ -57,7 +61,7 @@ class Machine:
 
     def with_hosts(self, *hosts):
         for host in hosts or HOST_FOLDERS:
-            (self.home / HOST_FOLDERS[host]).mkdir(parents=True, exist_ok=True)
+            (self.home / (HOST_FOLDERS | MORE_FOLDERS)[host]).mkdir(parents=True, exist_ok=True)
         return self
 
     def snapshot(self):

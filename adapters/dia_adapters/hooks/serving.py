@@ -3,27 +3,23 @@
 The hooks call a tool that is never listed, so a model is not offered it.
 """
 
-import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
 import orjson
 
-from dia.commands.engine import runner
-from dia.commands.engine.request import Program, Response
-from dia.core.base.errors import DiaError, describe
+from dia.commands.engine.request import Program, Request
 from dia.core.store.store import Store
 from dia.live.notices import Notice
-from dia.serve import mcp, runs
+from dia.serve import mcp
 from dia.serve.events import Event
-from dia.serve.hosting import Hosting
-from dia_adapters.hooks.memo import Memo
+from dia_adapters.hooks.sessions import Payload, Sessions, in_background
 
 HOOK_TOOL = "hook"
-
-Payload = Mapping[str, Any]
+# The host gives up on a hook after 3 s.
+_LATE_SECONDS = 2.5
 
 
 class HookAdapter(Protocol):
@@ -54,7 +50,7 @@ class HookAdapter(Protocol):
         ...
 
 
-class HookedSessions:
+class HookedSessions(Sessions):
     def __init__(
         self,
         adapter: HookAdapter,
@@ -64,47 +60,20 @@ class HookedSessions:
         cwd: str,
         log: Callable[[str], None],
     ) -> None:
-        self._adapter, self._log, self._memo = adapter, log, Memo()
-        self._hosting = Hosting(program, store, inherited, self._signal, log)
-        self._cwd = self._memo.facts.get("cwd", cwd)
-        self._is_silenced = False
+        super().__init__(program, store, inherited, cwd, log)
+        self._adapter = adapter
 
-    @contextmanager
-    def serving(self, server: mcp.Server, *, is_silenced: bool) -> Iterator[None]:
-        self._is_silenced = is_silenced
-        with self._hosting.serving():
-            if session := self._memo.facts.get("session"):
-                self._report([self._adapter.attach(session, self._cwd)._replace(busy=None, brief=False)])
-            server.take_over(self._memo.facts.get("calls", []), lambda calls: self._memo.note(calls=calls))
-            yield
+    def _attach(self, session: str, cwd: str) -> Event:
+        return self._adapter.attach(session, cwd)
 
-    def instructions(self) -> str:
-        return ""
+    def _wake(self, session: str, notice: Notice) -> bool:
+        return self._adapter.wake(session, notice.text)
 
-    def _report(self, events: Iterable[Event]) -> Notice:
-        """Failures go to the log, since the host must work on. The last notice with text is the answer."""
-        store, answer = self._hosting.open_store(), Notice()
-        try:
-            for event in () if self._is_silenced else events:
-                if event.moment == "attach":
-                    self._memo.note(session=event.session, cwd=event.cwd)
-                notice = self._hosting.report(store, event)
-                answer = notice if notice.text else answer
-        except Exception as error:
-            self._log(describe(error))
-        for note in store.notes:
-            self._log(note)
-        return answer
-
-    def _in_background(self, work: Callable[[], object]) -> None:
-        threading.Thread(target=work, daemon=True).start()
-
-    def _signal(self, session: str, notice: Notice, wake: bool) -> None:
-        def try_waking() -> None:
-            if not self._adapter.wake(session, notice.text):
-                self._report([Event("lost", session, ids=notice.ids)])
-
-        self._in_background(try_waking)
+    def _request(self, words: list[str], meta: Payload) -> Request:
+        *ancestry, caller = self._adapter.caller(meta)
+        self._report(ancestry)
+        request = self._hosting.request(caller.session, self._cwd, words)
+        return request._replace(longest_wait=self._adapter.longest_wait)
 
     def _follow(self, events: Iterator[Event]) -> None:
         for event in events:
@@ -123,29 +92,28 @@ class HookedSessions:
         yield from events
 
     def _hook(self, payload: Payload, meta: Payload, reply: mcp.Reply) -> None:
+        started = time.time()
         notice = self._report(self._events(payload, meta))
         reply([orjson.dumps(self._adapter.encode(payload, notice)).decode() if notice.text else ""], False)
-        if notice.ids:
-            self._report([Event("delivered", self._adapter.caller(meta)[-1].session, ids=notice.ids)])
+        is_late = time.time() - started > _LATE_SECONDS
+        if notice.ids or (notice.text and is_late):
+            self._report(
+                [
+                    Event(
+                        "lost" if is_late else "delivered",
+                        self._adapter.caller(meta)[-1].session,
+                        ids=notice.ids,
+                    )
+                ]
+            )
         self._hosting.catch_up()
         if later := self._adapter.follow(payload):
-            self._in_background(partial(self._follow, later))
+            in_background(partial(self._follow, later))
 
     def call(
         self, name: str, arguments: mcp.Message, meta: mcp.Message, reply: mcp.Reply
     ) -> Callable[[], None] | None:
-        def respond(response: Response) -> None:
-            reply([runs.tool_text(response)], response.error is not None)
-
         if name == HOOK_TOOL and self._adapter.is_hook(meta):
             self._hook(arguments, meta, reply)
             return None
-        try:
-            words = mcp.words_of(name, arguments)
-        except DiaError as error:
-            respond(runner.refused(error))
-            return None
-        *ancestry, caller = self._adapter.caller(meta)
-        self._report(ancestry)
-        request = self._hosting.request(caller.session, self._cwd, words)
-        return self._hosting.run(request._replace(longest_wait=self._adapter.longest_wait), respond).cancel
+        return super().call(name, arguments, meta, reply)

@@ -9,15 +9,19 @@ import orjson
 from dia.commands.engine import tool
 from dia.core.sessions.identity import OWN_VARIABLE
 from dia.live.notices import FIXED_WAKE
-from dia_adapters import HOSTS
+from dia_adapters import HOSTS, RUNS_DIA
 from dia_adapters.setup.launcher import launcher_path
 from dia_adapters.setup.needs import File, Places
 
 
-def plugin_files(places: Places, folder: Path, host: str) -> list[File]:
+def plugin_files(places: Places, folder: Path, host: str, *, shares: str | None = None) -> list[File]:
+    """A host that `shares` another's plugin gets that one's files, with settings of its own."""
     settings = {
+        "host": host,
+        "sessionVariable": HOSTS[host].variable,
         "launcher": str(launcher_path(places)),
         "fixedWake": FIXED_WAKE,
+        "runsDia": RUNS_DIA,
         "root": str(places.root),
         "identityVariables": [OWN_VARIABLE, *(each.variable for each in HOSTS.values())],
         "tool": {"name": tool.NAME, "description": tool.DESCRIPTION, "parameters": tool.PARAMETERS},
@@ -28,7 +32,7 @@ def plugin_files(places: Places, folder: Path, host: str) -> list[File]:
         File(folder / "plugins/settings.mjs", "".join(lines).encode()),
         *(
             File(folder / part / entry.name, entry.read_bytes())
-            for part in ("plugins", f"hosts/{host}")
+            for part in ("plugins", f"hosts/{shares or host}")
             for entry in sorted((package / part).iterdir(), key=lambda entry: entry.name)
             if entry.name.endswith(".mjs")
         ),

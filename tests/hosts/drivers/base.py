@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import shlex
 import time
 import warnings
@@ -9,12 +10,14 @@ from pathlib import Path
 
 from tests.hosts.harness import processes
 from tests.hosts.harness.steps import say
-from tests.hosts.harness.waiting import marker, until
+from tests.hosts.harness.waiting import PATIENCE, marker, until
 from tests.hosts.harness.wire import Call
 from tests.support import cannot_run
 
 INSTALLED = Path(__file__).parents[3] / ".hosts"
 DUMMY_KEY = "dummy-key-for-the-scripted-model"
+# The commands that scenarios run with nobody to allow them.
+HARMLESS = ("sleep", "echo", "true")
 # How long a test listens before it believes that no wake comes; a wake takes well under a second.
 SILENCE = 2.0
 
@@ -39,6 +42,14 @@ class Host:
     has_read_tool = True
     # Whether a parent goes on while its subagent works.
     has_background_subagents = True
+    # What scenarios may ask for with `pytest.mark.needs`, and this host cannot do.
+    lacks = frozenset()
+    needs_node_24 = False
+    terminal_args = ()
+    # What the model says that a request cost. Some hosts refuse to compact a conversation that seems small.
+    request_tokens = 10
+    # How many times the usual patience its start may take.
+    slowness = 1
 
     def __init__(self, world):
         self.world = world
@@ -47,7 +58,12 @@ class Host:
             cannot_run(f"{self.name} is not installed; run tests/hosts/install.sh")
         self.executable = world.bin / installed.name
         self.executable.symlink_to(installed)
+        if self.needs_node_24 and not (world.bin / "node").exists():
+            (world.bin / "node").symlink_to(INSTALLED / "node24/node_modules/.bin/node")
         self.configure(world.model.url_for(self))
+
+    def can(self, *abilities):
+        return self.lacks.isdisjoint(abilities)
 
     def start(self, cwd=None, env=None, plan=False):
         """Launch the host. With `plan`, in plan mode and on `other_model`."""
@@ -83,6 +99,25 @@ class Host:
 
     def session_of(self, request):
         return request.headers.get(self.session_header)
+
+    def output_in(self, result):
+        return result
+
+    def errand_of(self, request):
+        """A name for a subagent whose requests have none of their own."""
+        said = "\n".join(text for role, text in request.messages if role == "user")
+        found = re.search(r"(errand|prompt)-[0-9a-f]{8}", said)
+        return found[0] if found and found[1] == "errand" else None
+
+    def transcript_of(self, request, pattern):
+        """For a host whose requests name no session: the file below HOME that has one of its prompts."""
+        cues = "|".join(re.findall(r"prompt-[0-9a-f]{8}", request.text))
+        return until(
+            lambda: next(
+                (path for path in self.world.home.glob(pattern) if re.search(cues, path.read_text())), None
+            ),
+            f"a transcript with {cues}",
+        )
 
     def answer(self, step):
         """The text or tool call that means `step` here."""
@@ -164,6 +199,13 @@ class Session:
         self.wait_idle()
         return request
 
+    def receive(self, mail):
+        """Mail for an idle session: by a wake, or with a prompt where the host has no wake."""
+        assert mail["delivery"]["mode"] == ("wake" if self.host.can("wake") else "next-prompt")
+        if not self.host.can("wake"):
+            assert mail["body"] in self.turn().text
+        return self.wait_woken_by(mail)
+
     def has_heard(self, text):
         return any(text in request.text for request in self.requests)
 
@@ -188,6 +230,7 @@ class TuiSession(Session):
     compacted_text: str
     quit_command = "/exit"
     clear_command = "/clear"
+    compact_command = "/compact"
 
     def launch(self, plan=False):
         self.open_terminal(*(self.plan_args() if plan else []))
@@ -196,7 +239,7 @@ class TuiSession(Session):
         self.open_terminal(*self.resume_args())
 
     def open_terminal(self, *args):
-        command = [self.host.executable, *args]
+        command = [self.host.executable, *self.host.terminal_args, *args]
         self.terminal = self.world.tmux.open(self.host.name, command, self.cwd, self.world.env | self.env)
         try:
             self.wait_ready()
@@ -207,7 +250,7 @@ class TuiSession(Session):
         processes.kill([self.terminal.pid, *processes.descendants(self.terminal.pid)])
 
     def wait_ready(self):
-        self.terminal.wait_for(self.ready_text)
+        self.terminal.wait_for(self.ready_text, timeout=PATIENCE * self.host.slowness)
 
     def screen(self):
         return self.terminal.screen()
@@ -242,7 +285,7 @@ class TuiSession(Session):
         self.wait_not_busy()
 
     def compact(self):
-        self.submit("/compact")
+        self.submit(self.compact_command)
         self.terminal.wait_for(self.compacted_text)
         self.wait_not_busy()
 
@@ -262,3 +305,38 @@ class TuiSession(Session):
 
     def host_pids(self):
         return [self.terminal.pid]
+
+
+class AskingSession(TuiSession):
+    """In a host that asks before most shell commands and edits."""
+
+    permission_text: str
+    quit_command = "/quit"
+
+    def asks_permission(self):
+        return self.permission_text in self.screen()
+
+    def allow(self, step):
+        if until(lambda: step.next_request or self.asks_permission(), f"{step} to run or to ask") is True:
+            self.answer_permission(step)
+
+    def interrupt(self):
+        super().interrupt()
+        self.empty_box()
+
+    def empty_box(self):
+        """An unanswered prompt may be put back there, a moment after Esc."""
+        time.sleep(0.5)
+        self.terminal.press("C-u")
+
+    def resume_args(self):
+        return ["--resume", self.id]
+
+    def host_pids(self):
+        """The npm launcher, and the program that it may have started."""
+        below = processes.descendants(self.terminal.pid)
+        lines = {pid: processes.command_line(pid) for pid in below}
+        return [
+            self.terminal.pid,
+            *(pid for pid in below if re.search(rf"/{self.host.name}( -|$)", lines[pid])),
+        ]

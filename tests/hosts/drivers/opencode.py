@@ -84,11 +84,11 @@ class Opencode(Host):
             "permission": {"bash": {"touch guarded*": "ask"}},
             **self.settings,
         }
-        write_file(self.world.home / ".config/opencode/opencode.json", config)
+        write_file(self.world.home / f".config/{self.family}/{self.family}.json", config)
         self.world.env |= {
-            "OPENCODE_DISABLE_AUTOUPDATE": "1",
-            "OPENCODE_DISABLE_MODELS_FETCH": "1",
-            "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+            f"{self.family.upper()}_DISABLE_AUTOUPDATE": "1",
+            f"{self.family.upper()}_DISABLE_MODELS_FETCH": "1",
+            f"{self.family.upper()}_DISABLE_LSP_DOWNLOAD": "1",
             # Offline, opencode 1 otherwise waits 75 s for npm once any plugin exists.
             "npm_config_offline": "true",
         }

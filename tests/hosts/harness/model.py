@@ -24,7 +24,7 @@ class Request:
         self.model = body.get("model")
         self.system = view.system
         self.messages = view.messages
-        self.results = view.results
+        self.results = {call: host.output_in(result) for call, result in view.results.items()}
         self.tools = view.tools
         self.text = "\n".join([view.system, *(text for _, text in view.messages)])
         # A subagent counts as a session of its own.
@@ -108,11 +108,11 @@ class Handler(BaseHTTPRequestHandler):
         arrived = time.time()
         payload = self.rfile.read(int(self.headers.get("content-length", 0)))
         path = self.path.partition("?")[0]
-        if not (wire_format := wire.format_of(path)):
+        model = self.server.model
+        host = model.hosts.get(path.split("/")[1])
+        if not (wire_format := host and wire.format_of(path, host.request_tokens)):
             self.send_error(404)
             return
-        model = self.server.model
-        host = model.hosts[path.split("/")[1]]
         body = json.loads(payload)
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(arrived, host, headers, body, wire_format.read(body))
@@ -120,6 +120,8 @@ class Handler(BaseHTTPRequestHandler):
         step.released.wait()
         if step.action == "fail":
             status, kind, stream = 400, "application/json", json.dumps(REFUSAL).encode()
+        elif hasattr(wire_format, "whole") and not (body.get("stream") or ":stream" in path):
+            status, kind, stream = 200, "application/json", wire_format.whole(host.answer(step)).encode()
         else:
             status, kind = 200, "text/event-stream"
             stream = wire_format.stream(host.answer(step), step.id, request.model).encode()

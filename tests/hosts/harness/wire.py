@@ -1,4 +1,4 @@
-"""The three wire formats: what a request says, and how an answer is streamed."""
+"""The four wire formats: what a request says, and how an answer is streamed."""
 
 import json
 from dataclasses import dataclass, field
@@ -46,6 +46,13 @@ def event(kind, **fields):
 class ChatCompletions:
     path = "/chat/completions"
 
+    def __init__(self, tokens):
+        self.usage = {"prompt_tokens": tokens, "completion_tokens": 1, "total_tokens": tokens + 1}
+
+    def whole(self, text):
+        choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+        return json.dumps({"id": "whole", "choices": [choice], "usage": self.usage})
+
     def read(self, body):
         view = View(system="", tools=[tool["function"]["name"] for tool in body.get("tools", [])])
         for message in body["messages"]:
@@ -65,10 +72,9 @@ class ChatCompletions:
         else:
             delta, reason = {"content": answer}, "stop"
         head = {"id": answer_id, "object": "chat.completion.chunk", "created": 1, "model": model}
-        usage = {"prompt_tokens": 10, "completion_tokens": 1, "total_tokens": 11}
         chunks = [
             {**head, "choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]},
-            {**head, "choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage},
+            {**head, "choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": self.usage},
         ]
         return "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
 
@@ -143,7 +149,37 @@ class Responses:
         )
 
 
-def format_of(path):
-    return next(
-        (wire for wire in (ChatCompletions(), Messages(), Responses()) if path.endswith(wire.path)), None
-    )
+class GenerateContent:
+    path = (":streamGenerateContent", ":generateContent")
+
+    def __init__(self, tokens):
+        self.usage = {"promptTokenCount": tokens, "candidatesTokenCount": 1, "totalTokenCount": tokens + 1}
+
+    def read(self, body):
+        tools = [each["name"] for tool in body.get("tools", []) for each in tool["functionDeclarations"]]
+        view = View(text_of(body.get("systemInstruction", {}).get("parts")), tools=tools)
+        for content in body["contents"]:
+            for part in content["parts"]:
+                if result := part.get("functionResponse"):
+                    # The host puts the tool's name before the id.
+                    view.add_result(result["id"].rpartition("__")[2], list(result["response"].values()))
+                elif content["role"] != "model":
+                    view.add_message(content["role"], part)
+        return view
+
+    def whole(self, answer, answer_id=None):
+        if isinstance(answer, Call):
+            part = {"functionCall": {"id": answer_id, "name": answer.name, "args": answer.arguments}}
+        else:
+            part = {"text": answer}
+        candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+        return json.dumps({"candidates": [candidate], "usageMetadata": self.usage})
+
+    def stream(self, answer, answer_id, model):
+        return f"data: {self.whole(answer, answer_id)}\n\n"
+
+
+def format_of(path, tokens):
+    """`tokens` is the size that it reports for a request."""
+    formats = (ChatCompletions(tokens), Messages(), Responses(), GenerateContent(tokens))
+    return next((wire for wire in formats if path.endswith(wire.path)), None)

@@ -9,7 +9,7 @@ from functools import cached_property
 from dia.live.notices import Notice
 from dia.serve.events import Adapter, Event
 from dia_adapters import HOSTS
-from dia_adapters.hooks.serving import Payload
+from dia_adapters.hooks.sessions import Payload
 from dia_adapters.hosts.codex import transcript
 
 # Each hook, and the fields of its input that dia takes besides the session and its folder.

@@ -19,16 +19,16 @@ def config_folder(places: Places) -> Path:
     return folder_from(places, "OPENCODE_CONFIG_DIR", default)
 
 
+def server_plugin(places: Places, plugins: Path, host: str) -> list[File]:
+    entry = File(plugins / "dia.js", b'export { default } from "./dia/hosts/opencode/server.mjs";\n')
+    return [*plugin_files(places, plugins / "dia", host, shares="opencode"), entry]
+
+
 def setup(places: Places, read_config: ReadConfig, *, shell: bool) -> Setup:
     plugins = config_folder(places) / "plugins"
-    entries = [
-        File(plugins / "dia" / "tui.js", b'export { default } from "./hosts/opencode/terminal.mjs";\n'),
-        File(plugins / "dia.js", b'export { default } from "./dia/hosts/opencode/server.mjs";\n'),
-    ]
+    terminal = File(plugins / "dia" / "tui.js", b'export { default } from "./hosts/opencode/terminal.mjs";\n')
     todo = ["Restart any opencode that is running.", f"{OFFLINE}. {OFFLINE_CURE}"]
-    return Setup(
-        [*plugin_files(places, plugins / "dia", "opencode"), *entries], [bridge_command(places)], todo
-    )
+    return Setup([terminal, *server_plugin(places, plugins, "opencode")], [bridge_command(places)], todo)
 
 
 def check(places: Places, read_config: ReadConfig, program: str | None, version: str | None) -> list[Finding]:

@@ -1,7 +1,7 @@
-// opencode 1: one plugin, in the process that runs the sessions.
+// opencode 1 and its fork Kilo: one plugin, in the process that runs the sessions.
 import { Bridge, guarded } from "../../plugins/client.mjs";
 import { node, shared } from "../../plugins/node.mjs";
-import { identityVariables, root, tool } from "../../plugins/settings.mjs";
+import { host, identityVariables, root, sessionVariable, tool } from "../../plugins/settings.mjs";
 
 /** @typedef {import("../../plugins/client.mjs").Notice} Notice */
 
@@ -33,7 +33,7 @@ async function send(id, { text, summary, voice }, noReply) {
 export async function server({ client, directory }) {
   // `opencode run` exits as soon as its session is idle.
   const isOneShot = process.argv.some((word, place, words) => word === "run" && !WITH_TEXT.includes(words[place - 1]));
-  const { bridge, release } = shared("opencode", () => new Bridge(node, { host: "opencode" }, isOneShot ? undefined : send));
+  const { bridge, release } = shared(host, () => new Bridge(node, { host }, isOneShot ? undefined : send));
 
   /** @type {(info: any, busy: boolean) => void} */
   function meet(info, busy) {
@@ -109,7 +109,7 @@ export async function server({ client, directory }) {
     "tool.execute.after": guarded(afterTool),
     "shell.env": guarded(({ sessionID }, { env }) => {
       for (const variable of identityVariables) if (process.env[variable]) env[variable] = "";
-      Object.assign(env, { DIA_ROOT: root }, sessionID && { OPENCODE_SESSION_ID: sessionID });
+      Object.assign(env, { DIA_ROOT: root }, sessionID && { [sessionVariable]: sessionID });
     }),
     tool: {
       [tool.name]: {
