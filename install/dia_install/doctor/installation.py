@@ -131,5 +131,5 @@ def _version(places: Places, program: str) -> str | None:
         )
     except (OSError, subprocess.TimeoutExpired):
         return None
-    found = re.search(r"\d+\.\d+[\w.-]*", done.stdout)
+    found = re.search(r"\d+\.\d+(?:[\w.-]*\w)?", done.stdout)
     return found[0] if found and not done.returncode else None
