@@ -69,6 +69,7 @@ def _measure_host(bench, host, stack):
 
 
 def measure(bench):
-    for host in bench.options.host or HOSTS:
+    # Without a floor, a host's time cannot be judged.
+    for host in (each for each in bench.options.host or HOSTS if DRIVERS[each].family in FLOORS):
         with bench.surviving(host), ExitStack() as stack:
             yield from _measure_host(bench, host, stack)
