@@ -54,7 +54,7 @@ link() {
 find_python
 printf 'Installing dia into %s\n' "$venv"
 make_environment
-"$venv/bin/python" -m pip install --quiet --disable-pip-version-check "${checkout}[board,notify]" ||
+"$venv/bin/python" -m pip install --quiet --disable-pip-version-check "${checkout}[acp,board,link,notify]" ||
     fail "pip could not install dia; its reason is above."
 "$dia" demo </dev/null || fail "the demo failed. For the cause, run: $dia doctor"
 echo
