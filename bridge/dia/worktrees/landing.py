@@ -13,7 +13,7 @@ from dia.core.mail import intents, sending
 from dia.core.sessions import sessions
 from dia.core.store import locks
 from dia.core.store.store import Store
-from dia.core.work import ledger, task_changes, tasks
+from dia.core.work import ledger, task_changes, task_news, tasks
 from dia.core.work.ledger import Task
 from dia.core.work.task_changes import Told
 from dia.worktrees import (
@@ -148,7 +148,11 @@ def _tell_owners(store: Store, me: str, tree: Tree, own_tasks: Sequence[Task], v
     recipients = [
         each for each in dict.fromkeys(named or workplaces.occupants(store).get(tree.path, [])) if each != me
     ]
-    subject, body = f"{tree.label} did not land", "\n".join([verdict["reason"] or "", *gate.details(verdict)])
+    then = [f"Mend it and commit, then: {task_news.finishing(task)}" for task in own_tasks[:1]]
+    subject, body = (
+        f"{tree.label} did not land",
+        "\n".join([verdict["reason"] or "", *gate.details(verdict), *then]),
+    )
     refs = {"task": own_tasks[0]["id"]} if own_tasks else {}
     for session_id in recipients:
         sending.post(

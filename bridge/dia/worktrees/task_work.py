@@ -1,10 +1,12 @@
 """Where in git a task's work is, and whether the default branch has it."""
 
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from dia.core.base import git
 from dia.core.base.errors import DiaError, encodable
+from dia.core.base.text import one_line
 from dia.core.sessions import repo, sessions
 from dia.core.store.store import Store
 from dia.core.work import ledger, task_changes, tasks
@@ -76,6 +78,26 @@ def _commit(looking: Survey, name: str | None) -> str | None:
         return None
     arguments = ("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
     return git.run(looking.repository.home, *arguments, allowed=(0, 1, 128)).text or None
+
+
+def missing_code(store: Store, folder: str, landed: Mapping[str, str]) -> list[str]:
+    """A line that names those of the landed tasks whose commit the worktree at `folder` lacks."""
+    with suppress(DiaError), survey.of(store, folder) as looking:
+        tree, default = looking.repository.at(folder), looking.repository.default
+        if tree and tree.head and default:
+            is_ancestor = ("merge-base", "--is-ancestor", "--end-of-options")
+            lacking = [
+                task_id
+                for task_id, commit in landed.items()
+                if "\0" not in commit
+                and looking.shadow.git(*is_ancestor, commit, tree.head, allowed=(0, 1, 128)).code == 1
+            ]
+            if lacking:
+                cure = f"git merge {shlex.quote(default.name)}"
+                return [
+                    one_line(f"{tree.label} lacks the code of {', '.join(lacking)}. First run there: {cure}")
+                ]
+    return []
 
 
 def _record(editor: Editor, landed: Mapping[str, str | None]) -> None:

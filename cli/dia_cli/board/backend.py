@@ -40,7 +40,7 @@ class Snapshot:
 
     @cached_property
     def graph(self) -> str:
-        tasks, call = self.status["tasks"], self._call
+        tasks, call = self.status["tasks"] + self.status["unlanded"], self._call
         return (
             graph.tree(build(tasks, [], call.repo, lambda key: display.address(call, key))) if tasks else ""
         )

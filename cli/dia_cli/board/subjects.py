@@ -18,7 +18,7 @@ from dia.core.base.errors import DiaError
 from dia.core.base.text import one_line, printable, shorten
 from dia.core.mail import envelope
 from dia.core.sessions import addresses
-from dia.core.sessions.sessions import SYSTEM
+from dia.core.sessions.sessions import SYSTEM, heir_of
 from dia.core.work import ledger
 from dia.core.work.ledger import Task
 from dia_cli.board import tmux
@@ -139,7 +139,7 @@ def _task(backend: Backend, task: Task, columns: int) -> Iterator[Cell]:
     facts = {
         "id": task["id"],
         "status": f"{task['status']}, priority {task['priority']}",
-        "made by": task["creator"] and backend.label(task["creator"]),
+        "made by": task["creator"] and backend.label(heir_of(backend.store(), task["creator"])),
         "needs": ", ".join(task["blocked_by"]),
         "branch": task["branch"],
     }

@@ -148,12 +148,17 @@ def check_words(words: Sequence[str]) -> None:
         raise DiaError("E_ENCODING", "an argument is not UTF-8", "Convert it to UTF-8.") from None
 
 
-def _with_address(command: Command, flags: list[str], others: list[str]) -> tuple[list[str], list[str]]:
-    """`out @api TEXT` and `task assign ID @api` name an address without its flag."""
+def _with_required(command: Command, flags: list[str], others: list[str]) -> tuple[list[str], list[str]]:
+    """`out @api TEXT` and `task reject ID TEXT` give the value of a required flag without the flag."""
     place = sum(not param.name.startswith("-") and is_required(param) for param in command.params)
     given = {flag.partition("=")[0] for flag in flags}
     for param in command.params:
-        if param.required and param.metavar == "ADDRESS" and param.name not in given and len(others) > place:
+        if (
+            param.required
+            and param.metavar in ("ADDRESS", "TEXT")
+            and param.name not in given
+            and len(others) > place
+        ):
             return [f"{param.name}={others[place]}", *flags], [*others[:place], *others[place + 1 :]]
     return flags, others
 
@@ -193,7 +198,7 @@ def _check_count(command: Command, flags: list[str], others: list[str], in_shell
 
 
 def options(command: Command, words: Sequence[str], in_shell: bool) -> dict[str, Any]:
-    flags, others = _with_address(command, *split(command, words))
+    flags, others = _with_required(command, *split(command, words))
     _check_flags(command, words, flags, in_shell)
     _check_count(command, flags, others, in_shell)
     found = vars(parser_for(command, in_shell).parse_args([*flags, *(["--", *others] if others else [])]))

@@ -64,6 +64,9 @@ def conflicts(survey: Survey) -> Iterator[Problem]:
     standing = findings.standing(survey.store, survey.conflict_age)
     for found in grouped(standing, lambda each: (each["repository"], *sorted(each["between"]))).values():
         more = f", and in {plural(len(found) - 1, 'more file')}" if len(found) > 1 else ""
+        first, second = found[0]["between"]
+        is_with_default = found[0]["folders"][1] is None
+        way_out = defused(f"Merge {second} into {first}." if is_with_default else "One side has to give way.")
         yield Problem(
             kind="conflict",
             summary=defused(shorten(findings.describe(found[0]), 200)) + more,
@@ -71,7 +74,7 @@ def conflicts(survey: Survey) -> Iterator[Problem]:
             sessions=list(dict.fromkeys(key for each in found for key in each["sessions"])),
             ids=[],
             cure=[],
-            cure_effect="One side has to give way. `dia wt check --all` lists the files and lines.",
+            cure_effect=f"{way_out} `dia wt check --all` lists the files and lines.",
         )
 
 

@@ -83,13 +83,15 @@ def listing(
 ) -> Output[list[Task]]:
     me = call.me["session_id"] if mine else call.onlooker
     belongs = belonging(call.repo)
-    found = [
-        task
-        for task in tasks.listed(call.store, finished=everything)
-        if (everything or belongs(task["scope"], task["folder"]))
-        and (not mine or task["owner"] == me)
-        and (not ready or tasks.is_ready(task, me))
-    ]
+
+    def is_asked_for(task: Task) -> bool:
+        return (
+            (everything or belongs(task["scope"], task["folder"]))
+            and (not mine or task["owner"] == me)
+            and (not ready or tasks.is_ready(task, me))
+        )
+
+    found = list(filter(is_asked_for, tasks.listed(call.store, finished=everything)))
     chosen, more = display.cut(call, sorted(found, key=lambda task: task["priority"]), limit)
 
     def row(task: Task) -> tuple[str, ...]:
@@ -98,7 +100,12 @@ def listing(
         return task["id"], str(task["priority"]), status, owner, deps, inline(task["title"], 100)
 
     header = ("ID", "P", "STATUS", "OWNER", "DEPS", "TITLE")
-    return Output(
-        chosen,
-        lambda: "\n".join(display.columns([header, *map(row, chosen)]) + more) if chosen else "No tasks.",
-    )
+
+    def render() -> str:
+        lines = display.columns([header, *map(row, chosen)]) + more if chosen else ["No tasks."]
+        waiting = [] if everything or ready else list(filter(is_asked_for, tasks.unlanded(call.store)))
+        return "\n".join(
+            lines + _section("Done, and still to land", [task_text.headline(call, task) for task in waiting])
+        )
+
+    return Output(chosen, render)

@@ -48,7 +48,11 @@ def changed(call: Call, task: Changed, *more: str) -> Output[Changed]:
 
 def details(call: Call, task: Task) -> list[str]:
     now = call.store.now()
-    creator = f" by {display.address(call, task['creator'])}" if task["creator"] else ""
+    creator = (
+        f" by {display.address(call, sessions.heir_of(call.store, task['creator']))}"
+        if task["creator"]
+        else ""
+    )
     facts = {
         "priority": str(task["priority"]),
         "role": task["role"],

@@ -9,7 +9,8 @@ from dia.commands.work.task_text import changed, editing
 from dia.core.base.errors import DiaError
 from dia.core.base.text import plural
 from dia.core.sessions import paths, presence
-from dia.core.work import ledger, ready, sleepers, statuses, task_changes, tasks
+from dia.core.work import ledger, ready, sleepers, statuses, task_changes, task_news, tasks
+from dia.core.work.ledger import Recorded
 from dia.core.work.ready import Taker
 from dia.core.work.task_changes import Changed, Editor
 from dia.live.framing import inline
@@ -119,6 +120,8 @@ def set_status(
         lines.append(f"Released {plural(len(spent), 'claim')}: {named}.")
     if report.work and report.work.uncommitted:
         lines.append(f"Commit before it can land: {plural(report.work.uncommitted, 'uncommitted change')}.")
+    if status == "accepted" and ledger.awaits_landing(task):
+        lines.append(f"To land it, run in a shell: dia wt land {task['id']}")
     return changed(call, task, *lines)
 
 
@@ -160,8 +163,17 @@ def _nothing_ready(call: Call, editor: Editor, taker: Taker) -> DiaError:
     return DiaError("E_NOT_FOUND", f"no task is ready{role} {where}", "\n".join(lines))
 
 
+def _left_here(editor: Editor, taker: Taker) -> Recorded | None:
+    """Whoever is started in the worktree of an owner that has ended is meant to go on with its task."""
+    for task in ready.made_for(editor.known, taker.where.root):
+        is_left = task["owner"] and not editor.is_me(task["owner"]) and not editor.is_anothers(task)
+        if is_left and task["status"] in ("todo", "doing", "rejected"):
+            return None if ledger.derive(task, editor.known)["blocked_by"] else task
+    return None
+
+
 def _first_ready(call: Call, editor: Editor, taker: Taker) -> str:
-    first = next(ready.for_taker(editor.known, taker), None)
+    first = _left_here(editor, taker) or next(ready.for_taker(editor.known, taker), None)
     if first is None and ledger.UNLANDED in editor.known.briefs.values():
         from dia.worktrees import task_work
 
@@ -179,4 +191,14 @@ def take(
     taker = Taker(call.me["session_id"], call.repo, role)
     with editing(call, force) as editor:
         task = task_changes.take(editor, _first_ready(call, editor, taker) if task_id is None else task_id)
-    return changed(call, task, *task_text.details(call, task))
+        landed = {
+            dep: commit
+            for dep in task["deps"]
+            if (each := editor.known.get(dep)) and (commit := each["landed"])
+        }
+    lines = task_text.details(call, task)
+    if landed:
+        from dia.worktrees import task_work
+
+        lines += task_work.missing_code(call.store, task["worktree"] or call.cwd, landed)
+    return changed(call, task, *lines, f"When it is done: {task_news.finishing(task)}")

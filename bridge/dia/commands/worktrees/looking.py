@@ -100,7 +100,8 @@ def _state(each: Described) -> str:
         plural(len(each["conflicts"]), "conflict") if each["conflicts"] else None,
         f"{each['uncommitted']} uncommitted" if each["uncommitted"] else None,
     ]
-    return ", ".join(filter(None, [each["problem"], *counted, "landed" if each["landed"] else None])) or "-"
+    is_over = each["landed"] and not each["uncommitted"]
+    return ", ".join(filter(None, [each["problem"], *counted, "landed" if is_over else None])) or "-"
 
 
 def _addresses(call: Call, each: Described) -> str:

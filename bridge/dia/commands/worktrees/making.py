@@ -76,6 +76,8 @@ def create(call: Call, *, name: str, task: str | None = None, base: str | None =
     if me := call.onlooker:
         workplaces.note(call.store, me, path, "made")
     branch = f"the {'new' if is_new else 'existing'} branch {name}"
+    if task is not None and call.may("oversight"):
+        told.append("Start its agent in that folder, since a sandbox can write only where it started.")
     return Output(
         Made(path=encodable(path), branch=name),
         lambda: "\n".join([f"Made {encodable(path)} on {branch}.", *told]),

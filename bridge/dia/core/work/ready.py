@@ -66,6 +66,11 @@ def for_taker(known: Records[Recorded], taker: Taker) -> Iterator[Recorded]:
         yield from filter(None, (known.get(task_id) for task_id, _ in _open_to(known, taker, task_ids)))
 
 
+def made_for(known: Records[Recorded], root: str) -> list[Recorded]:
+    """The unfinished tasks whose worktree this is."""
+    return [task for task in mentioning(known, f"\0{root}\0") if task["worktree"] == root]
+
+
 def awaited(known: Records[Recorded], taker: Taker) -> list[str]:
     """The tasks that hold up those which the taker could otherwise start, the ones under way first."""
     briefs, complete = (brief for _, brief in _open_to(known, taker, known.briefs)), _complete(known)

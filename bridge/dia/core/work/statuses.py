@@ -85,7 +85,9 @@ def after(task: Recorded, move: Move) -> str:
     if status not in STATUSES:
         problem = f"{task['id']} has the status {shorten(status, 40)!r}, which this dia does not know"
         raise DiaError("E_TASK", problem, "Upgrade dia.")
-    if status not in rule.sources:
+    # Work that was mended after a failed landing is handed in again.
+    is_mended = status == "accepted" and task["unlanded"] and move in HANDING_IN
+    if status not in rule.sources and not is_mended:
         already = "already " if status in FINISHED else ""
         raise DiaError("E_TASK", f"{task['id']} is {already}{status}", _way_out(task, move))
     return rule.target or status

@@ -82,7 +82,7 @@ class Editor:
         if before and task | {"updated_at": before["updated_at"]} == before:
             return self.result(before)
         self.known[task["id"]] = task
-        letters = [] if quietly else task_news.of_change(store, self.me, move, before, task)
+        letters = [] if quietly else task_news.of_change(store, self.me, move, before, task, event)
         if before:
             letters += task_news.of_waiting(store, self.me, self.known, before, task)
         occupied = task["owner"] if move == "take" else None

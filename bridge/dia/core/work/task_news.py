@@ -8,6 +8,7 @@ from dia.core.mail.intents import Letter
 from dia.core.sessions import addresses, sessions
 from dia.core.store.store import Store
 from dia.core.work import ledger, ready, statuses
+from dia.core.work.journal import Event
 from dia.core.work.ledger import Recorded
 from dia.core.work.snapshot import Records
 from dia.core.work.statuses import Move, Party
@@ -21,11 +22,30 @@ def _name(store: Store, session_id: str) -> str:
     return addresses.short(sessions.get_or_blank(store, session_id))
 
 
-def _detail(move: Move, party: Party, task: Recorded) -> str:
+def finishing(task: Recorded) -> str:
+    """The whole command that hands the task in."""
+    judge = "" if task["judge"] else ' --judge "how to tell that it is done"'
+    return f'dia task done {task["id"]}{judge} --evidence "what you ran and saw"'
+
+
+def _amendment(task: Recorded, event: Event) -> str:
+    if event["event"] == "worktree":
+        return (
+            f"Its worktree is {task['worktree']}. Work there."
+            if task["worktree"]
+            else "Its worktree is gone."
+        )
+    named = [field for field in (*ledger.EDITABLE, "deps", "touches") if event.get(field, []) != []]
+    return f"Changed: {', '.join(named)}. See `dia task show {task['id']}`."
+
+
+def _detail(move: Move, party: Party, task: Recorded, event: Event) -> str:
     """What the party needs to know in order to act, so that it need not ask."""
     task_id = task["id"]
     if party == "former":
         return "It is no longer yours."
+    if move == "amend":
+        return _amendment(task, event)
     if move in ("add", "assign") and party == "owner":
         judge = f" It is done when: {task['judge']}" if task["judge"] else ""
         return f"You own it. Start with `dia task take {task_id}`.{judge}"
@@ -33,10 +53,14 @@ def _detail(move: Move, party: Party, task: Recorded) -> str:
         reason = f"Reason: {shorten(task['rejection'] or '', _QUOTE_LIMIT)}"
         if task["status"] == "escalated":
             return f"{reason}\nThat is rejection {task['rejections']}, so the person decides how it goes on."
-        again = f"\nMend it, then: dia task done {task_id} --evidence …" if party == "owner" else ""
+        again = f"\nMend it, then: {finishing(task)}" if party == "owner" else ""
         return reason + again
     if move in statuses.HANDING_IN and party == "creator" and task["closure_reason"] in (None, "done"):
-        facts = {"Evidence": shorten(task["evidence"] or "", _QUOTE_LIMIT), "Branch": task["branch"]}
+        facts = {
+            "Evidence": shorten(task["evidence"] or "", _QUOTE_LIMIT),
+            "Branch": task["branch"],
+            "Files not committed yet": event.get("uncommitted"),
+        }
         lines = [f"{label}: {fact}" for label, fact in facts.items() if fact]
         return "\n".join([*lines, f"dia task accept {task_id}, or dia task reject {task_id} --reason …"])
     return (
@@ -63,7 +87,9 @@ def _recipients(
             yield party, sessions.heir_of(store, session_id), party in woken
 
 
-def of_change(store: Store, me: str, move: Move, before: Recorded | None, task: Recorded) -> list[Letter]:
+def of_change(
+    store: Store, me: str, move: Move, before: Recorded | None, task: Recorded, event: Event
+) -> list[Letter]:
     letters: dict[str, Letter] = {}
     for party, session_id, wakes in _recipients(store, move, before, task):
         # Mail to the person raises a notification, so of tasks that they only made, they get what needs them.
@@ -76,7 +102,7 @@ def of_change(store: Store, me: str, move: Move, before: Recorded | None, task: 
         is_new_owner = move in ("add", "assign") and party == "owner"
         subject, key = f"{what}: {task['title']}", HANDOFF if is_new_owner else party
         letter = intents.telling(
-            session_id, subject, _detail(move, party, task), key, wake=wakes, task=task["id"]
+            session_id, subject, _detail(move, party, task, event), key, wake=wakes, task=task["id"]
         )
         if is_new_owner and move == "assign":
             letter.update({"sender": me, "kind": "handoff"})

@@ -81,6 +81,8 @@ def _handing_in(editor: Editor, task: Recorded, work: Work | None) -> Event:
     event: Event = {"finished_by": editor.me}
     if work is None:
         return event | {"unlanded": bool(task["worktree"]) and not task["landed"]}
+    if work.uncommitted:
+        event["uncommitted"] = work.uncommitted
     if work.is_unlanded:
         event |= {"landed": None, "worktree": task["worktree"] and work.folder}
     return event | {"branch": work.branch, "commit": work.commit, "unlanded": work.is_unlanded}
