@@ -60,6 +60,8 @@ def edit_json(path, **changes):
 
 
 class Machine:
+    rights = ("machine", "oversight")
+
     """An empty HOME, a store, a project folder and a clock that tests can move."""
 
     def __init__(self, folder):
@@ -79,10 +81,12 @@ class Machine:
         outside = Outside(*folders)
         return Store(str(self.root), lambda: time.time() + self.seconds_ahead, find_outside=lambda: outside)
 
-    def execute(self, session, *words, cwd=None, rights=("machine", "oversight"), **options):
+    def execute(self, session, *words, cwd=None, rights=None, **options):
         """Runs a command in this process, by default with the rights of the person's script."""
         words = [*words, *(["--session", session] if session else [])]
-        request = Request(PROGRAM, self.store, str(cwd or self.project), words, rights=rights, **options)
+        request = Request(
+            PROGRAM, self.store, str(cwd or self.project), words, rights=rights or self.rights, **options
+        )
         response = runner.execute(request)
         self.notes = response.notes
         response.result()

@@ -27,7 +27,7 @@ def _built(tmp_path_factory):
 def busy(_built, machine):
     """A machine in the middle of work. `reset()` puts its store back as it was."""
     original, machine.names = _built
-    machine.project = original.project
+    machine.project, machine.rights = original.project, (*machine.rights, "voice")
 
     def reset():
         shutil.rmtree(machine.root, ignore_errors=True)

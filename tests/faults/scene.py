@@ -9,11 +9,11 @@ import orjson
 from dia.commands.engine import runner
 from dia.commands.engine.request import Request, Streams
 from dia.commands.upkeep import v1_mail
-from dia.core.mail import mailbox, threads
+from dia.core.mail import following, mailbox, threads
 from dia.core.sessions import sessions
 from dia.core.sessions.identity import Identity
 from dia.core.store import layout
-from dia.core.work import claims, tasks
+from dia.core.work import claims, follow_up, tasks
 from tests.support import FIXTURES, PROGRAM
 
 LARGE = "x" * 70_000
@@ -23,6 +23,14 @@ READING = (
     *("web in", "web in --all", "web in --legacy", "web who --all", "api sent --all", "web show {large}"),
     *("web thread {asked}", "web claims --all", "web claims src/a.py", "web task list --all", "web graph"),
     *("web task show {second}", "web wait --timeout 0", "web msg agents", "web gc --dry-run"),
+    *(
+        "human status",
+        "human stats",
+        "human log",
+        "web search Well",
+        "human peek api",
+        "web task show {reviewed}",
+    ),
 )
 WRITING = (
     "new whoami",
@@ -52,6 +60,15 @@ WRITING = (
     "docs task take",
     "api task assign {first} --to docs",
     "api task done {first} --judge tests --evidence passed",
+    "api task edit {first} --title Renamed --priority 0",
+    "api task accept {reviewed}",
+    "api task reject {reviewed} --reason untested",
+    "api task release {reviewed}",
+    "web task status {second} blocked --reason waiting",
+    "api task import {issues}",
+    "api follow {second}",
+    "human adopt @lead --to docs",
+    "human say web Carry on",
     "api gc --older-than 0",
     "api msg migrate",
 )
@@ -69,6 +86,12 @@ def build(machine):
     }
     second = ("task", "add", "Second", "--owner", "web", "--depends", names["first"], "--touches", "src")
     names["second"] = machine.json("web", *second)["id"]
+    names["reviewed"] = machine.json("api", "task", "add", "In review", "--owner", "docs")["id"]
+    machine.json("docs", "task", "status", names["reviewed"], "review")
+    machine.json("web", "follow", names["reviewed"])
+    issues = [{"id": key, "title": f"Issue {key}", "status": "open"} for key in ("a", "b")]
+    names["issues"] = machine.project / "issues.jsonl"
+    names["issues"].write_bytes(b"\n".join(map(orjson.dumps, issues)))
     machine.json("docs", "close", machine.send("api", "docs", LARGE)["id"])
     asked_back = machine.json("web", "reply", machine.ask("docs", "web"), "Which?", "--needs-info")["id"]
     names["clarified"] = machine.json("docs", "reply", asked_back, "That one")["id"]
@@ -81,7 +104,7 @@ def build(machine):
     machine.json("web", "unclaim", "released")
     os.close(lock)
     machine.end("old")
-    return names
+    return {name: str(value) for name, value in names.items()}
 
 
 def words(machine, line):
@@ -96,7 +119,7 @@ class _WithInput(Streams):
 def attempt(machine, session, *words):
     """Fails unless the command ends in a result or a refusal that can be printed."""
     request = Request(PROGRAM, machine.store, str(machine.project), words, Identity(session))
-    response = runner.execute(request._replace(rights=("machine", "oversight"), streams=_WithInput()))
+    response = runner.execute(request._replace(rights=machine.rights, streams=_WithInput()))
     assert orjson.dumps([response.value, response.text, response.notes])
 
 
@@ -104,6 +127,7 @@ def facts(machine):
     """What the store says, apart from ids and times, once a command has had the chance to mend it."""
     store, found = machine.store, []
     machine.json(None, "task", "show", machine.names["first"])
+    follow_up.catch_up(store)
     # Inboxes first: looking a message up by its id would mend what a plain `dia in` must not get wrong.
     for owner in mailbox.owners(store):
         found += [("inbox", owner, message["subject"]) for message in mailbox.inbox(store, owner)]
@@ -122,7 +146,12 @@ def facts(machine):
             for m in mailbox.sent_open(store, session["session_id"])
         ]
     found += [(claim["path"], claim["holder"]) for claim in claims.read(store)]
-    fields = ("title", "status", "owner", "deps", "touches")
+    fields = ("title", "status", "owner", "deps", "touches", "priority")
     found += [[task[field] for field in fields] for task in tasks.listed(store, finished=True)]
+    found += [
+        ("follows", following.followers(store, "tasks", key))
+        for key in following.followed(store, "tasks")
+        if following.followers(store, "tasks", key)
+    ]
     found += [message["subject"] for message in v1_mail.copies(store)]
     return sorted(re.sub(r"\b[mt]-[0-9a-z]{8}[-\w]+", "ID", str(fact)) for fact in found)

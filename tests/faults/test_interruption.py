@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import pytest
 
+from dia.commands.engine import table
 from dia.core.base.times import DAY
 from dia.core.upkeep import audit
 from tests.faults import disk, scene
@@ -20,7 +21,10 @@ IN_PARTS = (
     "api gc",
     "api msg migrate",
     "web claim lib",
+    "api task import",
 )
+# `wait` marks as `in` does. The others change git, an index or a config, and are killed in their own tests.
+ELSEWHERE = {"wait", "wt", "kb", "notify"}
 
 
 def operations(fault):
@@ -62,7 +66,7 @@ def interrupt_everywhere(machine, line, fault, seconds_ahead=0):
             where
         )
         # Whoever sees no confirmation tries again. Only these make a second record each time.
-        if now != after or not any(verb in line for verb in ("task add", "assign")):
+        if now != after or not any(verb in line for verb in ("task add", "assign", "say")):
             for _ in range(runs):
                 machine.outcome(*words)
         assert scene.facts(machine) == after, where
@@ -79,6 +83,16 @@ def test_a_change_is_whole_or_absent_and_a_retry_completes_it(busy, line, fault,
     checked = interrupt_everywhere(busy, line, fault)
     record_property("interruptions", checked)
     assert checked
+
+
+def test_every_command_that_changes_the_store_is_interrupted():
+    tried = [line.partition(" ")[2] for line in scene.WRITING]
+    untried = {
+        command.name
+        for command in table.commands()
+        if command.effect != "read-only" and not any(line.startswith(command.name) for line in tried)
+    }
+    assert {name.split()[0] for name in untried} <= ELSEWHERE
 
 
 @pytest.mark.parametrize("fault", FAULTS)

@@ -52,6 +52,7 @@ class Crowd:
         # What each session has seen and not yet finished: its id and whether to reply.
         self.unfinished = {session: {} for session in sessions}
         self.replies = set()
+        self.tasks = defaultdict(list)
 
     def go(self, work, *arguments):
         def guarded():
@@ -98,9 +99,9 @@ class Crowd:
             process.kill()
             self.kills[role] += 1
 
-    def run(self, bridge, session, *words):
+    def run(self, bridge, session, *words, or_else=None):
         answer = bridge.call("run", session=session, cwd=str(self.machine.project), args=words)
-        assert answer["ok"] or answer["error"]["code"] in EXPECTED_REFUSALS, answer
+        assert answer["ok"] or answer["error"]["code"] in (*EXPECTED_REFUSALS, or_else), answer
         return answer
 
     def saw(self, session, message_id, body):
@@ -189,6 +190,28 @@ class Crowd:
                 while self.machine.outcome(session, *words) == "E_BUSY":
                     pass
                 self.unfinished[session].pop(message["id"], None)
+
+    def worker(self, session):
+        """Adds tasks under keys and finishes whichever it gets, and searches for each as it goes."""
+        for bridge in self.bridges("worker"):
+            with suppress(Died):
+                while len(self.confirmed) < self.messages and not self.stopping.wait(0.1):
+                    self.do_task(bridge, session)
+                bridge.process.communicate()
+                return
+
+    def do_task(self, bridge, session):
+        added = self.tasks[session]
+        title = f"{session.replace('-', '')}job{len(added)}"
+        answer = self.run(bridge, session, "task", "add", title, "--judge", "j", "--idempotency-key", title)
+        if answer["ok"]:
+            added.append(answer["result"]["id"])
+            found = self.run(bridge, session, "search", title)
+            assert not found["ok"] or added[-1] in found["text"], found
+        # Another worker may have taken the last one.
+        self.run(bridge, session, "task", "take", or_else="E_NOT_FOUND")
+        for task in self.run(bridge, session, "task", "list", "--mine").get("result") or ():
+            self.run(bridge, session, "task", "done", task["id"], "--evidence", session)
 
     def collector(self):
         while not self.stopping.wait(10):

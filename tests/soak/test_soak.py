@@ -6,12 +6,14 @@ import pytest
 
 from dia.core.mail import mailbox
 from dia.core.upkeep import audit
+from dia.core.work import tasks
 from tests.soak.crowd import Crowd
 from tests.support import eventually
 
 SESSIONS = [f"session-{number:02}" for number in range(50)]
 MESSAGES = int(os.environ.get("DIA_SOAK_MESSAGES", 20_000))
 BRIDGES = 10
+WORKERS = ("worker-a", "worker-b")
 
 
 def kilobytes(process):
@@ -29,7 +31,7 @@ def process_groups():
 
 @pytest.mark.timeout(3600)
 def test_nothing_is_lost_or_stuck_among_kills(machine, capsys):
-    machine.register(*SESSIONS)
+    machine.register(*SESSIONS, *WORKERS)
     crowd, started, memory = Crowd(machine, SESSIONS, MESSAGES), time.monotonic(), []
 
     def until(condition, seconds):
@@ -50,6 +52,8 @@ def test_nothing_is_lost_or_stuck_among_kills(machine, capsys):
             crowd.killer,
         ):
             crowd.go(work)
+        for worker in WORKERS:
+            crowd.go(crowd.worker, worker)
         for quarter in range(1, 5):
             until(lambda quarter=quarter: len(crowd.confirmed) >= MESSAGES * quarter / 4, 800)
             memory.append(kilobytes(crowd.hosts[SESSIONS[0]]))
@@ -60,15 +64,22 @@ def test_nothing_is_lost_or_stuck_among_kills(machine, capsys):
         crowd.stopping.set()
         for process in crowd.processes:
             process.kill()
+    added = {task_id for task_ids in crowd.tasks.values() for task_id in task_ids}
     with capsys.disabled():
         seconds = time.monotonic() - started
         print(f"\n{len(crowd.confirmed)} messages and {len(crowd.replies)} replies in {seconds:.0f} s")
-        print(f"kills {dict(crowd.kills)}; one bridge's kB at each quarter {memory}")
+        print(
+            f"{len(added)} tasks, each found by a search; kills {dict(crowd.kills)}; one bridge's kB at each quarter {memory}"
+        )
     assert crowd.problems == []
     assert len(crowd.confirmed) == MESSAGES
     assert crowd.seen == {number: {sent} for number, sent in crowd.confirmed.items()}
     assert len(crowd.replies) == len(range(0, MESSAGES, 10))
     assert open_mail(machine) == []
+    recorded = {task["id"]: task for task in tasks.listed(machine.store, finished=True)}
+    assert added and added <= recorded.keys()
+    assert len({task["title"] for task in recorded.values()}) == len(recorded)
+    assert all(task["evidence"] in (None, task["owner"]) for task in recorded.values())
     assert audit.damage(machine.store) == []
     assert [
         line for line in (machine.home / "bridges.log").read_text().splitlines() if "E_BUSY" not in line

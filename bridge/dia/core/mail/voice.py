@@ -147,6 +147,8 @@ def _deposit(
     try:
         _records(store).save(_UNSPENT, _record_name(store, message_id), proof)
     except DiaError as error:
+        if error.code == "E_IO":
+            raise
         hint = "The proof that you said it is kept there. Run this outside any sandbox."
         raise DiaError("E_NOT_PERSON", error.message, hint) from None
     return depositing.deposit(thread, sessions.blank(store, sessions.HUMAN), recipient, draft, link)

@@ -32,7 +32,7 @@ DAMAGED = (*COLLAB, "damaged")
 # Unwatched: watchdog holds events back after a rename inside a watched folder.
 TEMPORARY = (*COLLAB, "tmp")
 
-# Empty files that a hook tests in sh, so that Python starts only with something to say.
+# Only dia 0.1.0 wrote these, and `dia gc` clears them away.
 CUES = (*COLLAB, "cues")
 HOLDERS = (*COLLAB, "holders")
 

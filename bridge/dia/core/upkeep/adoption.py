@@ -1,10 +1,12 @@
 """One session takes over another's handle, open mail, claims and tasks."""
 
+from collections.abc import Sequence
 from typing import TypedDict
 
 from dia.core.base.errors import DiaError
 from dia.core.base.text import plural
 from dia.core.mail import depositing, envelope, intents, mailbox, sending, threads
+from dia.core.mail.intents import Letter
 from dia.core.sessions import addresses, presence, sessions
 from dia.core.sessions.sessions import Session
 from dia.core.store import layout
@@ -98,7 +100,15 @@ def former_at(store: Store, me: Session, address: str) -> str:
     return max(formers, key=lambda session: session["last_seen"], default=me)["session_id"]
 
 
-def adopt(store: Store, me: Session, former_id: str, *, force: bool, renew: bool = True) -> Taken:
+def adopt(
+    store: Store,
+    me: Session,
+    former_id: str,
+    *,
+    force: bool,
+    renew: bool = True,
+    letters: Sequence[Letter] = (),
+) -> Taken:
     """With `renew`, the questions that the former session had been shown are put to the heir anew."""
     name = addresses.of(store, former_id)
     if former_id in (me["session_id"], sessions.HUMAN):
@@ -108,12 +118,15 @@ def adopt(store: Store, me: Session, former_id: str, *, force: bool, renew: bool
     if not force and not presence.confirm_gone(store, [former_id]):
         command = f"dia adopt {name} --to {addresses.short(me)} --force"
         raise DiaError("E_LIVE", f"{name} is live", f"Ask it to hand over. The person can insist: {command}")
-    with intents.noted(store, {"action": "adopt", "subject": former_id, "letters": []}):
+    with intents.noted(store, {"action": "adopt", "subject": former_id, "letters": list(letters)}):
         with sessions.editing(store, me["session_id"]) as own:
             own["forward_to"] = None
         with sessions.editing(store, former_id) as former:
             former["forward_to"] = me["session_id"]
-        return hand_over(store, former_id, renew=renew)
+        taken = hand_over(store, former_id, renew=renew)
+        for letter in letters:
+            sending.post(store, letter)
+    return taken
 
 
 def summary(taken: Taken) -> str:
@@ -126,13 +139,13 @@ def hand_to(store: Store, heir: Session, former_id: str, *, force: bool) -> Take
     """The person gives one session's work to another, which did not ask for it and so is told."""
     if presence.is_gone(store, heir["session_id"]):
         raise DiaError("E_ADOPT", f"{addresses.short(heir)} has ended too", "`dia who` lists live sessions.")
-    taken = adopt(store, heir, former_id, force=force)
-    moved = [*taken["messages"], *taken["claims"], *taken["tasks"]]
-    if heir["session_id"] != sessions.HUMAN and (moved or taken["handle"]):
-        subject = f"The work of {addresses.short_id(former_id)} was handed to you"
-        body = f"You now have {summary(taken)}. See `dia in`, `dia task list --mine` and `dia claims --mine`."
-        key = f"handed:{former_id}:{store.stamp()}"
-        sending.post(
-            store, intents.telling(heir["session_id"], subject, body, key, wake=bool(taken["tasks"]))
-        )
-    return taken
+    letter = intents.telling(
+        heir["session_id"],
+        f"The work of {addresses.short_id(former_id)} was handed to you",
+        "See `dia in`, `dia task list --mine` and `dia claims --mine`.",
+        f"handed:{former_id}",
+        wake=any(task["owner"] == former_id for task in tasks.listed(store)),
+    )
+    return adopt(
+        store, heir, former_id, force=force, letters=[] if heir["session_id"] == sessions.HUMAN else [letter]
+    )

@@ -34,6 +34,7 @@ def _unless_refused(store: Store) -> Iterator[None]:
 def _finish(store: Store, key: str) -> None:
     # Every command comes through here, and almost none finds anything.
     from dia.core.mail import intents, sending, threads
+    from dia.core.sessions import sessions
     from dia.core.upkeep import adoption
     from dia.core.work import claims, ledger
 
@@ -43,6 +44,7 @@ def _finish(store: Store, key: str) -> None:
         if action == "adopt":
             with _unless_refused(store):
                 adoption.hand_over(store, subject)
+                happened = sessions.heir_of(store, subject) != subject
         elif action == "handle":
             with _unless_refused(store):
                 adoption.finish_taking_handle(store, subject)
