@@ -26,6 +26,8 @@ the command is written `--body=--json`.
 
 Times are ISO 8601 (local time without an offset) or durations: `90s`, `30m`, `4h`, `1d`, `1h30m`.
 
+At your terminal, a command that is silent for over a second shows how long it has been at work.
+
 An error is `E_CODE: what is wrong` and a hint, on stderr. With `--json`, stdout also holds
 `{"error": {"code", "message", "hint"}}`.
 

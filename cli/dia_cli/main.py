@@ -34,6 +34,8 @@ def _command(words: Sequence[str]) -> int:
     except OSError as error:
         process.write(f"E_IO: the output could not be written: {error.strerror}", 2)
         return 1
+    finally:
+        process.end_ticker()
     for note in response.notes:
         process.write(note, 2)
     return response.exit_code

@@ -2,11 +2,14 @@
 
 import os
 import sys
+from collections.abc import Callable
 from typing import Any, BinaryIO
 
 from dia.core.base.errors import DiaError
 from dia.core.sessions import identity
 from dia_adapters import HOSTS
+
+_ticker_endings: list[Callable[[], None]] = []
 
 
 def candidates() -> list[identity.Candidate]:
@@ -24,12 +27,28 @@ def cwd() -> str:
         raise DiaError("E_CWD", "the working folder has been deleted", "Change to another folder.") from None
 
 
+def start_ticker(command: str) -> None:
+    from dia_cli.ticker import Ticker
+
+    ticker = Ticker(command)
+    ticker.start()
+    _ticker_endings.append(ticker.end)
+
+
+def end_ticker() -> None:
+    """Call it before anything else uses the terminal."""
+    while _ticker_endings:
+        _ticker_endings.pop()()
+
+
 def read_stdin(most: int) -> bytes:
+    end_ticker()
     return sys.stdin.buffer.read(most) if sys.stdin else b""
 
 
 def write(text: str, fd: int = 1) -> None:
     """Unbuffered: mail is marked only after it has left the process."""
+    end_ticker()
     with open(fd, "wb", closefd=False) as stream:
         stream.write(f"{text}\n".encode(errors="replace"))
 

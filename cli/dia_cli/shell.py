@@ -18,6 +18,11 @@ _SANDBOX_CURE = (
 
 
 class Terminal(Streams):
+    def begin(self, command: Command) -> None:
+        # One with no JSON is a screen or a server, and an agent would read every tick.
+        if command.takes_json and os.isatty(2) and not outside.is_agents_shell():
+            process.start_ticker(command.name)
+
     def read(self, most: int) -> bytes:
         return process.read_stdin(most)
 

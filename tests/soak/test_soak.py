@@ -68,9 +68,8 @@ def test_nothing_is_lost_or_stuck_among_kills(machine, capsys):
     with capsys.disabled():
         seconds = time.monotonic() - started
         print(f"\n{len(crowd.confirmed)} messages and {len(crowd.replies)} replies in {seconds:.0f} s")
-        print(
-            f"{len(added)} tasks, each found by a search; kills {dict(crowd.kills)}; one bridge's kB at each quarter {memory}"
-        )
+        print(f"{len(added)} tasks, each found by a search")
+        print(f"kills {dict(crowd.kills)}; one bridge's kB at each quarter {memory}")
     assert crowd.problems == []
     assert len(crowd.confirmed) == MESSAGES
     assert crowd.seen == {number: {sent} for number, sent in crowd.confirmed.items()}

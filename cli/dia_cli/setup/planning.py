@@ -10,6 +10,7 @@ from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
 from dia.core.base.errors import DiaError
 from dia.core.base.text import plural, printable
+from dia_cli import process
 from dia_cli.setup.places import places_of
 from dia_install import apply, drift
 from dia_install.drift import Drift
@@ -137,6 +138,7 @@ def _get_consent(report: Report, approval: Approval) -> None:
             raise NoConsent(
                 "E_CONSENT", "this plan needs your consent", f"{describe(report)}\n{consent_hint(report)}"
             )
+        process.end_ticker()
         print(f"{describe(report)}\nApply this plan? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise DiaError("E_CONSENT", "the plan was declined", "Nothing was changed.")

@@ -72,6 +72,9 @@ class Response(NamedTuple):
 class Streams:
     """The caller's side of a running command. This one has no input, and shows nothing on the way."""
 
+    def begin(self, command: Command) -> None:
+        """The command is understood and allowed, and is about to run."""
+
     def read(self, most: int) -> bytes:
         raise DiaError("E_USAGE", "there is no stdin here", "Give the text itself to --body.")
 

@@ -97,6 +97,7 @@ def _run(call: Call) -> tuple[str, Output[Any], str]:
         return "help", output, rendering.text_of(call, output)
     command, options = found
     _check_rights(call, command, options)
+    call.streams.begin(command)
     options.pop("json", None)
     first_line = None
     if parsing.is_paged(command):
