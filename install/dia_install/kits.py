@@ -99,6 +99,12 @@ def from_source(inventory: Inventory, origin: Origin) -> str | None:
     )
 
 
+def skills_of_others(inventory: Inventory, id: str) -> dict[str, str]:
+    """Each skill that another kit has installed, with that kit."""
+    others = ((other, each) for other, each in installed(inventory).items() if other != id)
+    return {skill: other for other, each in others for skill in each.about["skills"]}
+
+
 def add_messaging(plan: Plan, for_hosts: Iterable[str], wanted_by: str) -> None:
     """The built-in kit, unless the user has put their own in its place."""
     receipt = installed(plan.inventory).get(MESSAGING_KIT)

@@ -180,6 +180,11 @@ def unset_default(plan: Plan, id: str) -> None:
         uninstall(plan, DEFAULT_AGENT)
 
 
+def _is_for(supported: Sequence[str]) -> str:
+    why = "" if "dsh" in supported else " dsh needs a profile, or an agent with no limits on its tools."
+    return f"It is for {' and '.join(supported)}.{why}"
+
+
 def _targets(plan: Plan, persona: Bundle, named: Sequence[str], earlier: Sequence[str]) -> list[str]:
     supported = list(persona.manifest.entry)
     if unknown := [host for host in supported if host not in PERSONA_HOSTS]:
@@ -187,9 +192,13 @@ def _targets(plan: Plan, persona: Bundle, named: Sequence[str], earlier: Sequenc
             f"{MANIFEST} names the host {unknown[0]!r}; personas are for {', '.join(PERSONA_HOSTS)}"
         )
     if missing := [host for host in named if host not in supported]:
-        raise bad_manifest(f"{persona.manifest.id} has no entry for {missing[0]}")
+        raise DiaError(
+            "E_MANIFEST", f"{persona.manifest.id} has no entry for {missing[0]}", _is_for(supported)
+        )
     chosen = [*named, *earlier] or hosts.found(plan.places, plan.inventory)
-    return hosts.in_order([host for host in chosen if host in supported] or supported)
+    if not (served := [host for host in chosen if host in supported]) and chosen:
+        plan.notes.append(f"None of your hosts can use {persona.manifest.id}. {_is_for(supported)}")
+    return hosts.in_order(served or supported)
 
 
 def _as_files(needs: Sequence[Need]) -> list[File]:

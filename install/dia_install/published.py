@@ -140,7 +140,7 @@ def _with_skills(root: Path, skills: list[_Skill], id: str, version: str, origin
             notes.append(f"Left out {skill.folder}, since {first.folder} is named {skill.name} too.")
         elif first is skill and not skill.is_described:
             notes.append(
-                f"{skill.folder / SKILL} has no readable name or description, so hosts may not list it."
+                f"{skill.folder / SKILL} needs a readable name and a description, or hosts may not list it."
             )
     targets = {skill.folder: Path("skills", name) for name, skill in by_name.items()}
     files = []

@@ -54,6 +54,20 @@ def test_a_collection_installs_as_it_is_and_leaves_nothing(machine, collection):
     assert machine.snapshot() == before
 
 
+def test_a_skill_that_another_kit_has_is_left_out_and_named(machine, collection):
+    other = machine.folder / "other"
+    skill(other / "lint", "lint", "Another way.")
+    skill(other / "test", "test")
+    machine.run("kit", "add", collection)
+    assert (
+        "the kit acme-co-skills has a skill named lint"
+        in machine.run("kit", "add", other, "--skill", "lint", code=1).stderr
+    )
+    assert "Left out lint, since the kit acme-co-skills" in machine.run("kit", "add", other).stdout
+    assert skills(machine) == ["lint", "postgres-design", "test"]
+    assert "Do it." in (machine.home / ".agents/skills/lint/SKILL.md").read_text()
+
+
 def test_skills_are_chosen_and_the_choice_lasts(machine, collection):
     skill(collection / "skills/third", "third")
     machine.run("kit", "add", collection, "--skill", "pg")

@@ -57,7 +57,8 @@ def test_an_update_moves_on_and_a_broken_one_changes_nothing(machine, dia, route
     first = machine.git(dia.checkout, "rev-parse", "HEAD")
 
     dia.publish("from collections", "import nothing_like_it\nfrom collections")
-    assert "the new dia does not work" in dia.run("update", code=1).stderr
+    refusal = dia.run("update", code=1).stderr
+    assert "the new dia does not work" in refusal and '.py", line ' in refusal
     assert dia.run("claims").stdout == "No claims.\n"
     assert machine.git(dia.checkout, "rev-parse", "HEAD") == first
 

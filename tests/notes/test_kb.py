@@ -280,6 +280,8 @@ def test_a_personas_notes_come_first_and_the_tool_may_read_them(notes):
     add_persona("first")
     assert notes.ids("search", "needle") == ["first"]
     assert "> needle of a persona" in machine.tool("me", "kb", "get", "first").text
+    assert "add --repo" in machine.tool("me", "kb", "search", "needle").notes[0]
+    assert notes.ids("search", "needle", "--repo") == ["own"]
     add_persona("second")
     assert notes.ids("search", "needle") == ["own"]
     assert notes.ids("search", "needle", "--persona", "second") == ["second"]

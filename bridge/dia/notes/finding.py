@@ -16,64 +16,13 @@ from dia.search.database import Index
 # How much a word counts in the title, in headings and tags, and in the body.
 _RANK = "bm25(words, 10, 4, 1)"
 MOST_TERMS = 24
-_ASKING = frozenset(
-    [
-        "how",
-        "what",
-        "why",
-        "where",
-        "when",
-        "which",
-        "who",
-        "can",
-        "could",
-        "should",
-        "does",
-        "do",
-        "is",
-        "are",
-    ]
+_ASKING = frozenset({"how", "what", "why", "where", "when", "which", "who"}).union(
+    {"can", "could", "should", "does", "do", "is", "are"}
 )
-_FILLERS = _ASKING | frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "i",
-        "me",
-        "my",
-        "we",
-        "our",
-        "you",
-        "your",
-        "it",
-        "its",
-        "this",
-        "that",
-        "there",
-        "to",
-        "of",
-        "in",
-        "on",
-        "at",
-        "for",
-        "from",
-        "with",
-        "into",
-        "by",
-        "as",
-        "and",
-        "or",
-        "be",
-        "was",
-        "were",
-        "will",
-        "would",
-        "did",
-        "get",
-        "about",
-        "another",
-    ]
+_FILLERS = _ASKING.union(
+    {"a", "an", "the", "i", "me", "my", "we", "our", "you", "your", "it", "its", "this", "that", "there"},
+    {"to", "of", "in", "on", "at", "for", "from", "with", "into", "by", "as", "and", "or", "about"},
+    {"be", "was", "were", "will", "would", "did", "get", "another"},
 )
 _CHINESE_ASKING = "为什么|是什么|怎么样|怎么办|怎么|怎样|如何|什么|哪里|哪些|哪个|是否|能否|可以|[吗呢？]"
 _CHINESE = "[\u3400-\u9fff]+"
@@ -132,7 +81,7 @@ class Search(NamedTuple):
             yield from ([" OR ".join(each)] for each in (telling, phrases[:MOST_TERMS]) if each)
             return
         every = " ".join(phrases)
-        yield [f"title : ({every})", every]
+        yield [f"title : ({every})", f"{{title labels}} : ({every})", every]
         if 2 < len(phrases) <= MOST_TERMS:
             yield [" OR ".join(f"({' '.join(most)})" for most in combinations(phrases, len(phrases) - 1))]
 

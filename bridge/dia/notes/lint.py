@@ -61,6 +61,9 @@ class _Links:
         # Obsidian takes a file's name for its path in any link.
         is_vault = os.path.isdir(os.path.join(self._shelf.root, ".obsidian"))
         leads = self._wiki_leads_somewhere if is_vault else self._is_file
+        # A site's generator may serve any of the folders as its root.
+        if file.startswith("/") and self._wiki_leads_somewhere(path, unquote(file).strip("/")):
+            return True
         return leads(path, unquote(file)) or leads(path, file)
 
     def _wiki_leads_somewhere(self, path: str, link: str) -> bool:

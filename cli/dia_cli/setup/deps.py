@@ -62,7 +62,7 @@ def _checked(each: Dependency, found_at: str | None, version: str | None) -> Che
 
 
 def record(
-    call: Call, *, id: str, kind: str, version: str, resolved: str | None, role: str | None
+    call: Call, *, id: str, kind: str | None, version: str, resolved: str | None, role: str | None
 ) -> Output[Recorded]:
     given = {"id": id.strip(), "kind": kind, "version": version, "resolved": resolved, "role": role}
     for name, value in given.items():
@@ -73,7 +73,16 @@ def record(
         raise DiaError(
             "E_USAGE", f"{COMMAND} takes a program's name alone", "For a path, leave that word out."
         )
-    added = dependencies.record(Path(call.repo.root), given, date.fromtimestamp(call.store.now()))
+    root = Path(call.repo.root)
+    if kind is None and given["id"] not in dependencies.read(root)[0]:
+        raise DiaError("E_USAGE", f"{id} is new, so it needs --kind", "Give one, such as --kind tool.")
+    if version[0] in "<>=^~":
+        raise DiaError("E_USAGE", "--version takes no range", "Give the one that works: 3.11 covers 3.11.7.")
+    if resolved and not (root / resolved).exists() and programs.find(resolved, os.environ):
+        raise DiaError(
+            "E_USAGE", f"{resolved} is no path here", f"For the program: --resolved {COMMAND}{resolved}"
+        )
+    added = dependencies.record(root, given, date.fromtimestamp(call.store.now()))
     return Output(_recorded(added), lambda: f"Recorded {added.id} {version} in {FILE}.")
 
 

@@ -127,7 +127,7 @@ COMMANDS: tuple[Command, ...] = (
         "dia_cli.setup.deps:record",
         (
             Param("--id", "its name", metavar="ID", required=True),
-            Param("--kind", "such as tool, library or host_cli", metavar="KIND", required=True),
+            Param("--kind", "such as tool, library or host_cli; needed the first time", metavar="KIND"),
             Param("--version", "the version that works", metavar="VERSION", required=True),
             Param("--resolved", "command:NAME, or a path from the repository's root", metavar="WHERE"),
             Param("--role", "required (the default) or optional", choices=("required", "optional")),

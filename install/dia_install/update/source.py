@@ -73,10 +73,10 @@ def of(distribution: Distribution) -> Source:
 
 
 def refuse_local_changes(source: Source) -> None:
-    if source.checkout and run_git(source.checkout, "status", "--porcelain").out:
-        raise refusal(
-            f"{source.checkout} has local changes", "Nothing was changed. Commit or stash them first."
-        )
+    if source.checkout and (changes := run_git(source.checkout, "status", "--porcelain").out):
+        first = changes.splitlines()[0][3:].decode(errors="replace")
+        hint = "Nothing was changed. Commit or stash them first."
+        raise refusal(f"{source.checkout} has local changes, such as {first}", hint)
 
 
 def _commit(folder: Path, *names: str) -> str:

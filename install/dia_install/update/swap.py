@@ -25,7 +25,9 @@ PIP_SECONDS = 900
 TRIAL_SECONDS = 120
 KEPT_FOR = 30 * times.DAY
 # Each extra, and a module that shows that it is installed.
-EXTRAS = {"board": "textual", "notify": "apprise"}
+EXTRAS = {"acp": "acp", "board": "textual", "link": "nats", "notify": "apprise"}
+LAST_LINES = 8
+_TRACE_HEADING = "Traceback (most recent call last):"
 METADATA = "dia_collab-*.dist-info"
 UNCHANGED = "The dia that you had is still in place."
 # A module that no quick command loads can be broken too.
@@ -36,7 +38,8 @@ for name in ("dia", "dia_adapters", "dia_install", "dia_cli"):
         try:
             each.name.endswith("__main__") or importlib.import_module(each.name)
         except ModuleNotFoundError as error:
-            if error.name.partition(".")[0] not in ("textual", "rich", "apprise"):
+            of_extras = ("acp", "pydantic", "textual", "rich", "nats", "nkeys", "nacl", "apprise")
+            if error.name.partition(".")[0] not in of_extras:
                 raise
 """
 _BASICS = [["-c", _IMPORT_ALL], ["-m", "dia_cli", "--version"], ["-m", "dia_cli", "whoami", "--session=a"]]
@@ -52,8 +55,9 @@ def _run(what: str, command: Sequence[str | Path], env: Mapping[str, str], secon
         raise refusal(f"{what}: {error}", UNCHANGED) from None
     if done.returncode:
         lines = (done.stderr or done.stdout).decode(errors="replace").strip().splitlines()
-        cause = next((line for line in lines if line.lower().startswith("error")), lines[-1] if lines else "")
-        raise refusal(f"{what}: {shorten(cause, 500) or f'exit code {done.returncode}'}", UNCHANGED)
+        # pip and a traceback both end with the cause, and say just before that where it lies.
+        ending = [f"  {shorten(line, 300)}" for line in lines[-LAST_LINES:] if line != _TRACE_HEADING]
+        raise refusal(f"{what} (exit code {done.returncode})", "\n".join([*ending, UNCHANGED]))
 
 
 def _check(python: Path, runs: Sequence[Sequence[str]], scratch: Path, env: Mapping[str, str]) -> None:

@@ -49,6 +49,8 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
 _WITHOUT_PATTERNS = ("todowrite", "question", "webfetch", "websearch", "doom_loop")
 # opencode names an MCP server's tools SERVER_TOOL.
 _MCP_TOOLS = "*_*"
+# Collections describe their agents with these, and no provider takes them.
+_CATALOGUE = ("id", "category", "type", "version", "author", "license", "dependencies", "tags")
 _CONVERTED = ("name", "tools", "disallowedTools", "permissions", "maxTurns")
 
 
@@ -84,7 +86,11 @@ def _fields(id: str, agent: Agent) -> dict[str, Any]:
     # opencode hands the fields that it does not know to the model's provider.
     is_foreign = lists_tools or has_alias or any(name in given for name in agents.CLAUDE_FIELDS)
     known = (*agents.SHARED_FIELDS, *agents.OPENCODE_FIELDS)
-    fields = {name: value for name, value in given.items() if name in known or not is_foreign}
+    fields = {
+        name: value
+        for name, value in given.items()
+        if name in known or not (is_foreign or name in _CATALOGUE)
+    }
     if is_foreign:
         # As in Claude Code, it can be started and can be handed work.
         fields.setdefault("mode", "all")

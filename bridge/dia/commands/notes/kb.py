@@ -30,6 +30,7 @@ _READ_IT_YOURSELF = "Read a note at its path with your own tool."
 class Where(TypedDict):
     root: str | None
     persona: str | None
+    repo: bool
 
 
 class Named(TypedDict):
@@ -73,10 +74,10 @@ class Indexed(TypedDict):
 
 def _shelf(call: Call, where: Where) -> Shelf:
     root, persona = where["root"], where["persona"]
+    if (root is not None) + (persona is not None) + where["repo"] > 1:
+        raise DiaError("E_USAGE", "--root, --persona and --repo cannot be combined", "Give one of them.")
     if root is not None:
         check_filled("--root", root)
-        if persona is not None:
-            raise DiaError("E_USAGE", "--root and --persona cannot be combined", "Give one of them.")
         found = Shelf(os.path.normpath(os.path.join(call.cwd, os.path.expanduser(root))), (), "root")
         if not found.exists():
             raise DiaError("E_NOT_FOUND", f"{root} is no folder", "--root names a folder of Markdown files.")
@@ -85,10 +86,15 @@ def _shelf(call: Call, where: Where) -> Shelf:
     choices = f"These personas have notes, for --persona: {', '.join(personas)}." if personas else None
     if persona is not None and persona not in personas:
         raise DiaError("E_NOT_FOUND", f"no persona {shorten(persona, 70)} has notes", choices)
-    if persona is not None or len(personas) == 1:
-        found = personas[persona or next(iter(personas))]
-    else:
-        found = shelf.of_repository(call.repo.root, may_follow=call.may("machine"))
+    found = shelf.of_repository(call.repo.root, may_follow=call.may("machine"))
+    if persona is None and len(personas) == 1 and not where["repo"]:
+        (persona,) = personas
+        if found.exists():
+            call.store.note(
+                f"these are the notes of the persona {persona}; for this repository's, add --repo"
+            )
+    if persona is not None:
+        found = personas[persona]
     if found.way and os.path.islink(found.root):
         raise DiaError(
             "E_NOT_FOUND", f"{found.root} is a link, which the tool does not follow", "Use the shell."

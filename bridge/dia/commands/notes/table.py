@@ -5,6 +5,7 @@ from dia.commands.engine.model import LIMIT, Command, Effect, Param, Right, comm
 _WHERE = (
     Param("--root", "the folder of notes", metavar="DIR", needs=("machine",)),
     Param("--persona", "use this persona's notes", metavar="ID"),
+    Param("--repo", "use this repository's notes, even if a persona has some", "switch"),
 )
 _NOTE = Param("note", "a note's id or path", metavar="NOTE")
 _SHELL: tuple[Right, ...] = ("machine",)

@@ -88,6 +88,7 @@ def _is_beads_work(row: Row) -> bool:
 class _Beads:
     def __init__(self, rows: list[Row], now: float) -> None:
         self.now, self.left_out = now, Counter[str]()
+        rows = [row | {"status": (_field(row, "status", str) or "").strip().lower()} for row in rows]
         # The last line about an issue holds.
         self.rows = {_field(row, "id", str): row for row in rows if row.get("_type", "issue") == "issue"}
         self.left_out["records that are not work"] = sum(not _is_beads_work(row) for row in rows)
