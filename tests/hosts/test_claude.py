@@ -108,7 +108,7 @@ def test_a_session_lives_while_any_terminal_has_it(world, claude, check):
 
 def test_a_subagents_api_error_leaves_its_parent_as_it_is(world, claude):
     session = claude.open()
-    failure, goes_on, read_mail = fail().held(), say().held(), shell("dia in")
+    failure, goes_on = fail().held(), say().held()
     session.prompt(subagent(failure), goes_on)
     goes_on.reached()
     failure.release()
@@ -118,9 +118,9 @@ def test_a_subagents_api_error_leaves_its_parent_as_it_is(world, claude):
     )
     assert (world.presence(session), world.listing(session)["needs"]) == ("busy", None)
     mail = world.send(session)
-    goes_on.release_as(read_mail)
-    session.allow(read_mail)
-    assert mail["body"] in read_mail.result()
+    goes_on.release_as(shell("dia in"))
+    session.allow(goes_on)
+    assert mail["body"] in goes_on.result()
     assert world.dia_json("show", mail["id"])["transport"] == "file"
 
 

@@ -119,7 +119,9 @@ class Handler(BaseHTTPRequestHandler):
         step = model.take(request)
         step.released.wait()
         if step.action == "fail":
-            status, kind, stream = 400, "application/json", json.dumps(REFUSAL).encode()
+            # After a 400, Claude Code tries again with fewer features.
+            status = 403 if host.name == "claude" else 400
+            kind, stream = "application/json", json.dumps(REFUSAL).encode()
         elif hasattr(wire_format, "whole") and not (body.get("stream") or ":stream" in path):
             status, kind, stream = 200, "application/json", wire_format.whole(host.answer(step)).encode()
         else:
