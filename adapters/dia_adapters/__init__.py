@@ -13,6 +13,8 @@ class Host(NamedTuple):
     marks: tuple[str, ...]
     # How many seconds a command may wait before the host leaves it in the background, where nobody reads it.
     longest_wait: float | None = None
+    # Only a command that plainly runs dia gets the variable, so a script has just the marks.
+    names_scripts: bool = True
 
 
 HOSTS = {
@@ -22,7 +24,9 @@ HOSTS = {
     "claude": Host("Claude Code", "CLAUDE_CODE_SESSION_ID", ("CLAUDECODE",)),
     "kilo": Host("Kilo", "KILO_SESSION_ID", ("KILO",)),
     "pi": Host("Pi", "PI_SESSION_ID", ("PI_CODING_AGENT",)),
+    "copilot": Host("Copilot CLI", "COPILOT_AGENT_SESSION_ID", ("COPILOT_CLI",)),
+    "qwen": Host("Qwen Code", "QWEN_CODE_SESSION_ID", ("QWEN_CODE",)),
+    "gemini": Host("Gemini CLI", "GEMINI_SESSION_ID", ("GEMINI_CLI",), names_scripts=False),
+    "cline": Host("Cline", "CLINE_SESSION_ID", ("CLINE_CONNECTOR_CLI_LAUNCH",)),
+    "kimi": Host("Kimi Code", "KIMI_CODE_SESSION_ID", ()),
 }
-
-# A shell command that runs dia. Where a host's shell has no id, its adapter puts one before such a command.
-RUNS_DIA = r"(^|[\s;&|(`/])dia\s"

@@ -1,4 +1,4 @@
-"""`dia watcher HOST`: the one process of a session whose host calls hooks over MCP."""
+"""`dia watcher HOST`: the one process of a session whose host has hooks."""
 
 import os
 import sys
@@ -8,19 +8,24 @@ from dia import outside
 from dia.commands.engine.request import Program
 from dia.core.store.store import Store, root_from
 from dia.serve.mcp import Server
-from dia_adapters.hook_registry import HOOK_ADAPTERS
+from dia_adapters.hook_registry import DIALECTS, HOOK_ADAPTERS
+from dia_adapters.hooks.relayed import RelayedSessions
 from dia_adapters.hooks.serving import HookedSessions
 from dia_cli import process
 
 
 def serve(name: str, arguments: Sequence[str]) -> int:
     """`arguments` is the host's pid, from the loop that starts this again when it is killed."""
-    if not (name in HOOK_ADAPTERS and len(arguments) == 1 and arguments[0].isdecimal()):
+    if not (name in (*HOOK_ADAPTERS, *DIALECTS) and len(arguments) == 1 and arguments[0].isdecimal()):
         # Quietly, since a host takes some exit codes of a hook for an order.
         return 0
     store = Store(root_from(os.environ), find_outside=outside.find)
-    adapter = HOOK_ADAPTERS[name](int(arguments[0]), os.environ)
-    hooked = HookedSessions(adapter, Program(), store, process.inherited(), process.cwd(), process.log)
+    pid, setting = int(arguments[0]), (Program(), store, process.inherited(), process.cwd(), process.log)
+    hooked = (
+        RelayedSessions(DIALECTS[name](pid, os.environ), *setting)
+        if name in DIALECTS
+        else HookedSessions(HOOK_ADAPTERS[name](pid, os.environ), *setting)
+    )
     server = Server(hooked, process.output(), process.log)
     process.prepare_to_serve()
     with hooked.serving(server, is_silenced=os.environ.get("DIA_MSG") == "0"):

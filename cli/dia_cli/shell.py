@@ -7,6 +7,7 @@ from dia import outside
 from dia.commands.engine import runner
 from dia.commands.engine.model import Command, Right
 from dia.commands.engine.request import Program, Request, Response, Screen, Streams
+from dia.core.sessions import identity
 from dia.core.store.store import Store, root_from
 from dia_adapters import HOSTS
 from dia_cli import process
@@ -61,10 +62,19 @@ def _rights() -> tuple[Right, ...]:
     return ("machine", "oversight", "voice") if os.isatty(0) else ("machine", "oversight")
 
 
+def _candidates(store: Store) -> list[identity.Candidate]:
+    found = process.candidates()
+    for name, host in HOSTS.items():
+        is_unnamed = not (host.names_scripts or os.environ.get(host.variable))
+        if found and is_unnamed and any(map(os.environ.get, host.marks)):
+            found = identity.without_inherited(store, found, name)
+    return found
+
+
 def request(words: Sequence[str]) -> Request:
     program = Program(_more_commands, dict.fromkeys(HOSTS, _SANDBOX_CURE))
-    candidates = process.candidates()
-    limits = (HOSTS[each.host].longest_wait for each in candidates if each.host in HOSTS)
     store = Store(root_from(os.environ), find_outside=outside.find)
+    candidates = _candidates(store)
+    limits = (HOSTS[each.host].longest_wait for each in candidates if each.host in HOSTS)
     found = Request(program, store, process.cwd(), words, None, candidates, _rights(), Terminal())
     return found._replace(longest_wait=min(filter(None, limits), default=None))

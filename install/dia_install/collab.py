@@ -34,6 +34,7 @@ def add_adapter(plan: Plan, host: str, shell: bool | None = None) -> Sequence[st
     adds_keys = any(step["action"] in ("set", "add") for step in plan.steps[first_step:])
     plan.needs_consent |= adds_keys or before.about.get("runs") != list(setup.runs)
     plan.runs += setup.runs
+    plan.notes += setup.notes
     return setup.todo
 
 

@@ -1,4 +1,5 @@
 import contextlib
+import fcntl
 import os
 from pathlib import Path
 
@@ -33,10 +34,13 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture
-def world():
+def world(tmp_path_factory):
     if not Path("/proc/thread-self").exists():
         cannot_run("the real-host tests need Linux")
-    with World() as world:
+    with open(tmp_path_factory.getbasetemp().parent / "network.lock", "w") as lock, World() as world:
+        if not world.has_own_network:
+            # Some hosts listen on a fixed port, so parallel tests have to take turns.
+            fcntl.flock(lock, fcntl.LOCK_EX)
         yield world
 
 

@@ -47,6 +47,11 @@ install claude from_npm @anthropic-ai/claude-code@2.1.358
 install dsh from_pypi deepseek-harness-sdk==0.2.1rc2
 install kilo from_npm @kilocode/cli@7.7.7
 install pi from_npm @earendil-works/pi-coding-agent@1.12.0
+install copilot from_npm @github/copilot@1.0.102
+install qwen from_npm @qwen-code/qwen-code@0.35.1
+install gemini from_npm @google/gemini-cli@0.72.0
+install cline from_npm cline@3.0.76
+install kimi from_npm @moonshot-ai/kimi-code@2.12.0
 install node24 from_npm node@24
 # shellcheck disable=SC2046
 install dsh01 from_npm --legacy-peer-deps --ignore-scripts $(old_dsh_packages)

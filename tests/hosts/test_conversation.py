@@ -58,13 +58,16 @@ def test_a_question_goes_round_all_hosts(world, opencode, check):
     pass_round(world, hosts, check)
 
 
-@pytest.mark.long_list
-def test_a_question_goes_round_the_other_hosts_that_wake(world, check):
-    pass_round(
-        world,
-        [world.host(name) for name in ("claude", *MORE_HOSTS) if "wake" not in DRIVERS[name].lacks],
-        check,
-    )
+@pytest.mark.parametrize(
+    "first",
+    [
+        pytest.param(["claude"], id="short"),
+        pytest.param(["opencode2", "codex", "dsh", "claude"], id="all", marks=pytest.mark.long_list),
+    ],
+)
+def test_a_question_goes_round_the_other_hosts_that_wake(world, first, check):
+    names = [name for name in (*first, *MORE_HOSTS) if "wake" not in DRIVERS[name].lacks]
+    pass_round(world, [world.host(name) for name in names], check)
 
 
 def pass_round(world, hosts, check):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.hosts.drivers import MORE_HOSTS
 from tests.hosts.harness.notices import PRIMER
-from tests.hosts.harness.steps import dia, shell
+from tests.hosts.harness.steps import dia, shell, undecided
 from tests.hosts.harness.waiting import marker
 
 
@@ -30,6 +30,7 @@ def test_a_session_registers_gets_mail_and_answers(world, host, check):
         session.prompt(first)
         mail = world.send(session)
         assert mail["delivery"]["mode"] == "next-step"
+        assert mail["delivery"]["reason"] == ("busy" if host.can("mid-turn") else "turn-end")
         first.release()
         assert first.json()["session_id"] == session.id
         assert (mail["body"] in first.finished().text) == host.can("mid-turn")
@@ -37,8 +38,9 @@ def test_a_session_registers_gets_mail_and_answers(world, host, check):
 
     with check("a question reaches it when it is idle, and the tool answers without asking"):
         world.wait_presence(session, "idle")
+        session.script(reply := undecided())
         question = world.send(session, "--kind", "question")
+        reply.release_as(dia("reply", question["id"], "--body", marker("answer")))
         session.receive(question)
-        session.run(dia("reply", question["id"], "--body", marker("answer")))
         assert world.state_of(question) == "replied"
         assert session.requests[-1].text.count(question["body"]) == 1

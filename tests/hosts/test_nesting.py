@@ -6,13 +6,25 @@ import pytest
 
 from tests.hosts.harness.steps import dia, shell
 
+# Each of the further hosts is once the outer and once the inner. Forks set their originals' variables.
+MORE_PAIRS = [
+    ("opencode1", "kilo"),
+    ("kilo", "copilot"),
+    ("copilot", "pi"),
+    ("pi", "cline"),
+    ("cline", "kimi"),
+    ("kimi", "gemini"),
+    ("gemini", "qwen"),
+    ("qwen", "qwen"),
+]
+
 
 def shell_environment(session):
     """What a program started from this session's shell inherits.
 
     The inner host gets it in a terminal of its own, since inside a sandbox it could not reach the model.
     """
-    printed = session.run_allowed(shell("env")).result()
+    printed = session.run_allowed(shell("dia --version; env")).result()
     variables = dict(re.findall(r"^([A-Z][A-Z0-9_]*)=(.*)$", printed, re.MULTILINE))
     assert session.id in variables.values()
     of_the_sandbox = ("TERM", "TMPDIR", "PWD", "NO_COLOR", "CODEX_SANDBOX_NETWORK_DISABLED")
@@ -38,6 +50,7 @@ def assert_is_itself(session, others_mail):
         ("dsh", "codex"),
         ("opencode1", "claude"),
         ("claude", "claude"),
+        *(pytest.param(*pair, marks=pytest.mark.long_list) for pair in MORE_PAIRS),
     ],
 )
 def test_an_inner_host_is_itself(world, outer_name, inner_name):
@@ -49,7 +62,10 @@ def test_an_inner_host_is_itself(world, outer_name, inner_name):
     inner = hosts[inner_name].open(env=inherited)
     assert inner.id != outer.id
     assert_is_itself(inner, mail)
-    inner.wait_woken_by(world.send(inner))
+    listed = {each["session_id"]: each["host"] for each in world.dia_json("who")}
+    assert listed == {outer.id: outer.host.family, inner.id: inner.host.family}
+    world.wait_presence(inner, "idle")
+    inner.receive(world.send(inner))
 
 
 def test_a_second_codex_tui_ignores_the_first_ones_environment(world):

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from tests.hosts.drivers import MORE_HOSTS
 from tests.hosts.harness import processes
 from tests.hosts.harness.steps import dia, read, say, shell, write
 from tests.hosts.harness.waiting import marker, until
@@ -41,6 +42,14 @@ def test_the_tool_acts_as_the_right_session_and_never_asks(world, host, check):
     with check("after /clear"):
         cleared = session.clear()
         assert acts_as(cleared) == cleared.id != session.id
+
+
+@pytest.mark.needs("plan")
+@pytest.mark.parametrize("bare_host", MORE_HOSTS, indirect=True)
+def test_the_tool_never_asks_in_plan_mode(host):
+    session = host.start(plan=True)
+    assert acts_as(session) == session.id
+    assert session.is_planning()
 
 
 @pytest.mark.needs("wake")

@@ -2,7 +2,9 @@
 
 import pytest
 
+from tests.hosts.drivers import MORE_HOSTS
 from tests.hosts.drivers.base import AskingSession, TuiSession
+from tests.hosts.harness.notices import PRIMER
 from tests.hosts.harness.steps import dia, say, shell
 from tests.hosts.harness.waiting import marker, until
 
@@ -66,6 +68,17 @@ def test_esc_with_mail_waiting_stays_stopped(world, host, check):
         with check("the person sees that a wake came from dia"):
             session.wait_woken_by(world.send(session))
             session.terminal.wait_for("dia: mail from")
+
+
+@pytest.mark.parametrize("bare_host", MORE_HOSTS, indirect=True)
+def test_mail_outlasts_a_prompt_that_is_stopped_before_its_answer(world, host):
+    session = host.open()
+    world.wait_presence(session, "idle")
+    mail = world.send(session, "--no-wake")
+    assert mail["body"] in session.prompt(say().held()).text
+    session.interrupt()
+    heard = session.turn().text
+    assert (heard.count(mail["body"]), PRIMER in heard) == (1, True)
 
 
 @pytest.mark.needs("wake")

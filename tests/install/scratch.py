@@ -16,6 +16,11 @@ HOST_FOLDERS = {"opencode": ".config/opencode", "dsh": ".dsh", "codex": ".codex"
 MORE_FOLDERS = {
     "kilo": ".config/kilo",
     "pi": ".pi/agent",
+    "copilot": ".copilot",
+    "qwen": ".qwen",
+    "gemini": ".gemini",
+    "cline": ".cline",
+    "kimi": ".kimi-code",
 }
 
 

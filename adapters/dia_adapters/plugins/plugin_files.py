@@ -9,7 +9,7 @@ import orjson
 from dia.commands.engine import tool
 from dia.core.sessions.identity import OWN_VARIABLE
 from dia.live.notices import FIXED_WAKE
-from dia_adapters import HOSTS, RUNS_DIA
+from dia_adapters import HOSTS
 from dia_adapters.setup.launcher import launcher_path
 from dia_adapters.setup.needs import File, Places
 
@@ -21,7 +21,6 @@ def plugin_files(places: Places, folder: Path, host: str, *, shares: str | None 
         "sessionVariable": HOSTS[host].variable,
         "launcher": str(launcher_path(places)),
         "fixedWake": FIXED_WAKE,
-        "runsDia": RUNS_DIA,
         "root": str(places.root),
         "identityVariables": [OWN_VARIABLE, *(each.variable for each in HOSTS.values())],
         "tool": {"name": tool.NAME, "description": tool.DESCRIPTION, "parameters": tool.PARAMETERS},

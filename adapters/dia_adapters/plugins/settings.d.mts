@@ -3,8 +3,6 @@ export const host: string;
 /** The variable that names the session in this host's shell. */
 export const sessionVariable: string;
 export const launcher: string;
-/** A pattern for a shell command that runs dia. */
-export const runsDia: string;
 export const root: string;
 /** Every variable that can name a session. */
 export const identityVariables: string[];

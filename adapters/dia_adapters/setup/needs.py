@@ -63,6 +63,8 @@ class Setup:
     runs: Sequence[str]
     # What the person still has to do or know.
     todo: Sequence[str] = ()
+    # What they should know before they consent.
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,13 @@ def value_at(config: Any, *key: str) -> Any:
     for part in key:
         config = config.get(part) if isinstance(config, Mapping) else None
     return config
+
+
+def hooks_are_off(read_config: ReadConfig, path: Path, key: str, off: bool) -> list[Finding]:
+    """A finding, if the dotted `key` has the value that turns all of a host's hooks off."""
+    if value_at(read_config(path), *key.split(".")) is not off:
+        return []
+    return [Finding("Its hooks are off, so no mail reaches it", f"Remove {key} from {path}.", broken=True)]
 
 
 def version_numbers(version: str) -> list[int]:

@@ -8,7 +8,7 @@ from dia.core.store.store import Store
 from dia.live import policy, waking
 
 Mode = Literal["wake", "next-step", "next-prompt", "manual", "ended"]
-Reason = policy.Outcome | Literal["human", "no-adapter", "error"]
+Reason = policy.Outcome | Literal["human", "no-adapter", "error", "turn-end"]
 
 
 class Delivery(TypedDict):
@@ -24,6 +24,7 @@ _OUTLOOKS: dict[Reason, tuple[Mode, str]] = {
     "ended": ("ended", "It has ended. The mail waits until it is resumed or adopted."),
     "approval": ("next-step", "It is waiting for the person's approval, and gets it after that."),
     "busy": ("next-step", "It is busy, and gets it at its next step."),
+    "turn-end": ("next-step", "It is busy, and gets it when this turn ends, or else with its next prompt."),
     "paused": ("next-prompt", "The person stopped it. It gets it with their next prompt."),
     "no-wake": ("next-prompt", "It is not woken, and gets it with its next turn."),
     "unattended": ("next-prompt", "Its host cannot be woken now. It gets it with its next prompt."),
@@ -46,6 +47,8 @@ def _reason(store: Store, session_id: str, letter: policy.Waiting) -> Reason:
         # It may have come back while presence waited for it.
         can_wake = presence.has_watcher(store, session_id, wakes=True)
     outcome = policy.decide(state, [letter], store.now(), waking.setting(store, can_wake=can_wake))
+    if outcome == "busy" and not state["has_steps"]:
+        return "turn-end" if letter.wakes else "no-wake"
     is_failing = outcome == "idle" and state["needs"] == "error" and not letter.is_voice
     return "error" if is_failing else outcome
 

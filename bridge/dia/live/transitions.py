@@ -34,6 +34,7 @@ class Traits(NamedTuple):
     tool: str | None = None
     has_receipts: bool = False
     is_deaf_when_paused: bool = False
+    has_steps: bool = True
 
 
 def turn(state: Activity, change: Turn, now: float) -> None:
@@ -54,7 +55,7 @@ def arrive(
     state: Activity, traits: Traits, now: float, *, is_alone: bool, is_back: bool, brief: bool
 ) -> None:
     """`is_alone`: no other process has the session. `is_back`: nor had one a moment ago."""
-    state["tool"], state["has_receipts"], state["is_deaf_when_paused"] = traits
+    state["tool"], state["has_receipts"], state["is_deaf_when_paused"], state["has_steps"] = traits
     if is_alone:
         # What an earlier process held has gone with it.
         _lose_wake(state)

@@ -37,6 +37,8 @@ class Adapter(NamedTuple):
     fixed: bool = False
     receipts: bool = False
     deaf_when_paused: bool = False
+    # The host takes text between tool calls.
+    steps: bool = True
     # The session's tmux socket and pane.
     tmux: str | None = None
     pane: str | None = None

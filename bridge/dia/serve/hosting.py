@@ -120,7 +120,7 @@ class Hosting:
         adapter = event.adapter
         assert adapter
         tool = "the dia tool" if adapter.tool is True else adapter.tool or None
-        traits = Traits(tool, adapter.receipts, adapter.deaf_when_paused)
+        traits = Traits(tool, adapter.receipts, adapter.deaf_when_paused, adapter.steps)
         arrival = Arrival(session_id, adapter.host, event.cwd, self._inherited, adapter.pid, traits)
         moments.start(store, arrival, brief=event.brief, busy=bool(event.busy), takes_over=event.busy is None)
         moments.retitle(store, session_id, event.title)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import shlex
 import time
@@ -46,6 +47,7 @@ class Host:
     lacks = frozenset()
     needs_node_24 = False
     terminal_args = ()
+    other_model = "m2"
     # What the model says that a request cost. Some hosts refuse to compact a conversation that seems small.
     request_tokens = 10
     # How many times the usual patience its start may take.
@@ -61,6 +63,16 @@ class Host:
         if self.needs_node_24 and not (world.bin / "node").exists():
             (world.bin / "node").symlink_to(INSTALLED / "node24/node_modules/.bin/node")
         self.configure(world.model.url_for(self))
+
+    def keep_unpacked(self, cache_name):
+        """Shares between tests what the host would unpack into each new HOME.
+
+        Each worker has its own copy, since hosts do not expect another to be unpacking.
+        """
+        unpacked = INSTALLED / "warm" / self.name / os.environ.get("PYTEST_XDIST_WORKER", "gw0")
+        unpacked.mkdir(parents=True, exist_ok=True)
+        (self.world.home / ".cache").mkdir(exist_ok=True)
+        (self.world.home / ".cache" / cache_name).symlink_to(unpacked)
 
     def can(self, *abilities):
         return self.lacks.isdisjoint(abilities)
@@ -228,6 +240,7 @@ class TuiSession(Session):
     ready_text: str
     busy_text: str
     compacted_text: str
+    planning_text: str
     quit_command = "/exit"
     clear_command = "/clear"
     compact_command = "/compact"
@@ -251,6 +264,12 @@ class TuiSession(Session):
 
     def wait_ready(self):
         self.terminal.wait_for(self.ready_text, timeout=PATIENCE * self.host.slowness)
+
+    def plan_args(self):
+        return ["--plan", "--model", self.host.other_model]
+
+    def is_planning(self):
+        return self.planning_text in self.screen()
 
     def screen(self):
         return self.terminal.screen()

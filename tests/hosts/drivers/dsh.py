@@ -104,11 +104,7 @@ class Dsh(Host):
 
     def configure(self, url):
         (self.world.home / ".dsh").mkdir()
-        # dsh unpacks 81 MB here for each new HOME.
-        unpacked = INSTALLED / "warm" / self.name
-        unpacked.mkdir(parents=True, exist_ok=True)
-        (self.world.home / ".cache").mkdir(exist_ok=True)
-        (self.world.home / ".cache/pkg").symlink_to(unpacked)
+        self.keep_unpacked("pkg")
         self.world.env |= {
             "DSH_HOME": str(self.world.home / ".dsh"),
             "DEEPSEEK_BASE_URL": url,

@@ -55,7 +55,7 @@ class World(contextlib.ExitStack):
         self.git("init", "-b", "main")
         self.git("commit", "--allow-empty", "-m", "Start")
         self.hosts = {}
-        self.enter_context(loopback_only())
+        self.has_own_network = self.enter_context(loopback_only())
         self.model = Model()
         self.callback(self.model.close)
         self.tmux = Tmux(self.root, self.env)

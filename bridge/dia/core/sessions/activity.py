@@ -48,6 +48,8 @@ class Activity(TypedDict):
     has_receipts: bool
     # The host would hold a wake back after Esc.
     is_deaf_when_paused: bool
+    # The host takes text between tool calls.
+    has_steps: bool
 
     briefed: bool
     # When each message was handed to the host. Nobody else gives it meanwhile.
@@ -82,6 +84,7 @@ def fresh() -> Activity:
         "tool": None,
         "has_receipts": False,
         "is_deaf_when_paused": False,
+        "has_steps": True,
         "briefed": False,
         "offers": {},
         "notices_taken": 0,

@@ -72,3 +72,10 @@ def resolve(store: Store, found: list[Candidate]) -> Identity | None:
             "Unset the one that was inherited, or pass --session ID.",
         )
     return _of(store, own[0]) if own else None
+
+
+def without_inherited(store: Store, found: list[Candidate], host: str) -> list[Candidate]:
+    """For a shell of `host` that has no id of its own, and must not pass for the session that started it."""
+    running = (each for each in sessions.current(store) if each["host"] == host and not each["ended_at"])
+    inherited = {pair for each in running for pair in (each["inherited"] or {}).items()}
+    return [candidate for candidate in found if (candidate.variable, candidate.value) not in inherited]
