@@ -2,6 +2,7 @@
 
 import os
 
+from dia.core.sessions.identity import HEADLESS_VARIABLE
 from dia.core.store.store import Outside
 from dia_adapters import HOSTS
 
@@ -21,4 +22,4 @@ def is_agents_shell() -> bool:
     if os.environ.get("TERM_PROGRAM") == "vscode" or os.environ.get("TERMINAL_EMULATOR"):
         # Claude Code's IDE extensions also set this in the person's own terminals.
         marks.discard("CLAUDECODE")
-    return any(map(os.environ.get, marks))
+    return any(map(os.environ.get, (*marks, HEADLESS_VARIABLE)))

@@ -162,7 +162,7 @@ def test_parameters_and_effects_are_described(machine):
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("sta", "status stats"),
+        ("sta", "start status stats"),
         ("task ta", "take"),
         ("out --kind q", "question"),
         ("collab plugin install --h", "--help --host"),

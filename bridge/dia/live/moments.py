@@ -109,6 +109,12 @@ def step(store: Store, session_id: str, inbox: mailbox.NewMail | None = None) ->
         return _give(store, session_id, state, inbox)
 
 
+def at_work(store: Store, session_id: str) -> None:
+    """A step, in a host that can add nothing to a running turn."""
+    with activity.editing(store, session_id) as state:
+        transitions.step(state, store.now())
+
+
 def delivered(store: Store, session_id: str, message_ids: Sequence[str]) -> None:
     if not message_ids:
         return

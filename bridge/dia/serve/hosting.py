@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 
+from dia.agents import arriving, launches
 from dia.commands.engine.request import Program, Request, Response
 from dia.core.base.errors import DiaError, describe
 from dia.core.mail import mailbox
@@ -40,6 +41,7 @@ class _Hosted:
         self.inbox = mailbox.NewMail(session_id)
         # What dia last said to start a turn, which some hosts then report as a prompt.
         self.own_words = Notice()
+        self.was_prompted = False
 
 
 class Hosting:
@@ -128,6 +130,9 @@ class Hosting:
         if event.replaces and (former_id := sessions.safe_id(event.replaces)) != session_id:
             moments.replace(store, former_id, session_id)
             self._detach(former_id)
+            launches.pass_on(store, former_id, session_id)
+        with store.if_writable():
+            arriving.recognise(store, session_id, adapter.host, event.cwd)
         self._watcher.attach(arrival, wakes=adapter.wake, fixed=adapter.fixed)
         if adapter.wake:
             self._glimpse(store, session_id, tmux=adapter.tmux, pane=adapter.pane)
@@ -175,6 +180,10 @@ class Hosting:
         return Notice()
 
     def _prompt(self, store: Store, hosted: _Hosted, text: str | None) -> Notice:
+        if text and not hosted.was_prompted:
+            hosted.was_prompted = True
+            with store.if_writable():
+                arriving.recognise(store, hosted.id, hosted.adapter.host, hosted.cwd, text)
         fixed, own = (notices.FIXED_WAKE, notices.FIXED_EXTENSION), hosted.own_words
         is_own = bool(text) and (text or "").strip() == own.text.strip()
         if text and (own.voice if is_own else text not in fixed):

@@ -28,7 +28,11 @@ class LoneSession:
         attach: Event,
         inherited: Mapping[str, str],
         log: Callable[[str], None],
+        *,
+        is_hosted: bool = False,
     ) -> None:
+        """A session that `is_hosted` has its presence, its primer and its wakes from another process."""
+        self._is_hosted = is_hosted
         self._hosting = Hosting(program, store, inherited, lambda *signal: None, log)
         self._store, self._attach = store.fresh, attach
         self._new_mail = mailbox.NewMail(attach.session)
@@ -38,11 +42,15 @@ class LoneSession:
         store, session_id = self._store(), self._attach.session
         with self._hosting.serving():
             # The person has no presence, and a session with an adapter of its own keeps that one's.
-            if session_id != sessions.HUMAN and not presence.is_watched(store, session_id):
+            if not (
+                self._is_hosted or session_id == sessions.HUMAN or presence.is_watched(store, session_id)
+            ):
                 self._hosting.report(store, self._attach)
             yield
 
     def instructions(self) -> str:
+        if self._is_hosted:
+            return ""
         address = addresses.short(sessions.get_or_blank(self._store(), self._attach.session))
         return f"{notices.primer(address, 'the dia tool')}\n{_HOW_MAIL_COMES}"
 

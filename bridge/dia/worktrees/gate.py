@@ -69,7 +69,7 @@ def _run_check(command: str, folder: str, progress: Callable[[str | None], None]
         return process.returncode, _tail(os.pread(output.fileno(), TAIL_BYTES, max(0, size - TAIL_BYTES)))
 
 
-def _identity(folder: str, head: str) -> list[str]:
+def identity(folder: str, head: str) -> list[str]:
     """Where git knows no committer, the branch's last one stands in."""
     if checkouts.run(folder, "var", "GIT_COMMITTER_IDENT", allowed=(0, 128)).code == 0:
         return []
@@ -82,7 +82,7 @@ def _identity(folder: str, head: str) -> list[str]:
 def _merge(folder: str, tree: Tree, onto: Branch, ahead: int, squash: bool) -> bytes | None:
     """What git said, if it failed. The default branch gains one commit, so each of its states was checked."""
     head, any_code = tree.head or "", range(256)
-    identity = _identity(folder, head)
+    committer = identity(folder, head)
     if squash:
         listed = ("log", "--reverse", "--no-merges", "--no-show-signature", f"{onto.commit}..{head}")
         subjects = checkouts.run(folder, *listed, "--format=%s").text.splitlines() or [tree.label]
@@ -98,7 +98,7 @@ def _merge(folder: str, tree: Tree, onto: Branch, ahead: int, squash: bool) -> b
         message = f"Merge branch '{tree.label}' into {onto.name}"
         steps = [("merge", "--ff" if ahead == 1 else "--no-ff", "--no-edit", "-m", message, head)]
     for step in steps:
-        done = checkouts.run(folder, *identity, "-c", "rerere.enabled=false", *step, allowed=any_code)
+        done = checkouts.run(folder, *committer, "-c", "rerere.enabled=false", *step, allowed=any_code)
         if done.code:
             return done.out + done.errors
     return None

@@ -89,7 +89,11 @@ def describe(report: Report) -> str:
 
 
 def consent_hint(report: Report) -> str:
-    return f"To apply this plan, add --yes, or --consent {report['digest']}"
+    return _hint("plan", report["digest"])
+
+
+def _hint(noun: str, digest: str) -> str:
+    return f"To apply this {noun}, add --yes, or --consent {digest}"
 
 
 def verdicts_output(verdicts: list[Verdict], noun: str, cure: str) -> Output[list[Verdict]]:
@@ -126,19 +130,23 @@ def _describe_step(step: Step) -> str:
 
 
 def _get_consent(report: Report, approval: Approval) -> None:
+    if approval.get("consent") is not None or report["needs_consent"]:
+        get_consent("plan", describe(report), report["digest"], approval)
+
+
+def get_consent(noun: str, shown: str, digest: str, approval: Approval) -> None:
+    """Raises unless the person agrees to what is `shown`: by its digest, by --yes, or when asked."""
     if (given := approval.get("consent")) is not None:
-        if given != report["digest"]:
+        if given != digest:
             raise DiaError(
                 "E_CONSENT",
-                "the plan no longer has that digest",
+                f"the {noun} no longer has that digest",
                 "Nothing was changed. See it again with --dry-run.",
             )
-    elif report["needs_consent"] and not approval.get("yes"):
+    elif not approval.get("yes"):
         if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-            raise NoConsent(
-                "E_CONSENT", "this plan needs your consent", f"{describe(report)}\n{consent_hint(report)}"
-            )
+            raise NoConsent("E_CONSENT", f"this {noun} needs your consent", f"{shown}\n{_hint(noun, digest)}")
         process.end_ticker()
-        print(f"{describe(report)}\nApply this plan? [y/N] ", end="", file=sys.stderr, flush=True)
+        print(f"{shown}\nApply this {noun}? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise DiaError("E_CONSENT", "the plan was declined", "Nothing was changed.")
+            raise DiaError("E_CONSENT", f"the {noun} was declined", "Nothing was changed.")

@@ -37,6 +37,8 @@ class Param(NamedTuple):
     handler: str | None = None
     # A positional that also takes each word with a dash that is none of the command's flags.
     takes_dashes: bool = False
+    # A repeatable flag that also takes each word after `--`.
+    takes_rest: bool = False
 
 
 class Command(NamedTuple):

@@ -17,6 +17,7 @@ _HEADINGS = {
     "unclaim": "Claims",
     "work": "Tasks",
     "worktrees": "Worktrees",
+    "agents": "Agents",
     "status": "Supervising",
     "person": "Supervising",
     "board": "Supervising",

@@ -103,6 +103,15 @@ def _is_flag(word: str, known: Container[str]) -> bool:
     return name.startswith("-") and word != "-" and not any(map(str.isspace, name))
 
 
+def _is_value(command: Command, flag: str, word: str, others: Sequence[str]) -> bool:
+    """Whether the word belongs to the flag before it, whose value may be left out."""
+    metavar = next(param.metavar for param in params_of(command) if param.name == flag)
+    if any(map(str.isspace, word)) or word.startswith("-"):
+        return False
+    # A name stands after the first positional, or it would be taken for that.
+    return {"URL": True, "NAME": bool(others)}.get(metavar or "", word[:1].isdigit())
+
+
 def split(command: Command, words: Sequence[str]) -> tuple[list[str], list[str]]:
     """The flags, each joined to its value so that this may begin with a dash, and the other words."""
     takes = {param.name: param.takes for param in params_of(command) if param.name.startswith("-")}
@@ -117,13 +126,12 @@ def split(command: Command, words: Sequence[str]) -> tuple[list[str], list[str]]
             word = guesses.SYNONYMS[name] + equals + value
         kind = takes.get(word, "switch")
         if word == "--":
-            others += reversed(left)
+            if rest := next((param.name for param in command.params if param.takes_rest), None):
+                flags += (f"{rest}={each}" for each in reversed(left))
+            else:
+                others += reversed(left)
             break
-        if (
-            left
-            and kind != "switch"
-            and (kind != "optional" or (left[-1][:1].isdigit() and " " not in left[-1]))
-        ):
+        if left and kind != "switch" and (kind != "optional" or _is_value(command, word, left[-1], others)):
             # An empty variable leaves no word, and the next flag would become the value.
             if left[-1].partition("=")[0] in (*takes, *HELP):
                 from dia.commands.engine import slips

@@ -6,7 +6,7 @@ from importlib import import_module
 from dia.commands.engine.model import Command
 
 # Each has its own rows, in its `table` module.
-SUBJECTS = ("sessions", "mail", "work", "worktrees", "status", "person", "upkeep", "notes")
+SUBJECTS = ("sessions", "mail", "work", "worktrees", "status", "person", "upkeep", "notes", "agents")
 
 
 def commands() -> Iterator[Command]:

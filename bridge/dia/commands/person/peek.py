@@ -31,6 +31,8 @@ LONGEST_QUOTE = 1500
 class Glimpse(TypedDict):
     prompt: str | None
     answer: str | None
+    # What a headless agent has said and done lately.
+    transcript: str | None
     # Its tmux server, as $TMUX names it, and its pane there.
     tmux: str | None
     pane: str | None
@@ -47,12 +49,13 @@ class Peeked(TypedDict):
     # None for an agent.
     last_prompt: str | None
     last_answer: str | None
+    transcript: str | None
 
 
 def glimpse(store: Store, session_id: str) -> Glimpse:
     """For the person alone."""
     found = Store(store.outside.data).load_derived(glimpses.FOLDER, session_id, Glimpse)
-    return found or Glimpse(prompt=None, answer=None, tmux=None, pane=None)
+    return found or Glimpse(prompt=None, answer=None, transcript=None, tmux=None, pane=None)
 
 
 def changed_files(call: Call, session: Session) -> list[str] | None:
@@ -121,6 +124,8 @@ def _render(call: Call, found: Peeked) -> str:
     for label, text in (("Last prompt", found["last_prompt"]), ("Last answer", found["last_answer"])):
         if text:
             parts.append(f"{label}:\n{quoted(shorten(text, LONGEST_QUOTE))}")
+    if found["transcript"]:
+        parts.append(f"Lately:\n{quoted(found['transcript'])}")
     return "\n\n".join(parts)
 
 
@@ -154,5 +159,6 @@ def peek(call: Call, *, address: str) -> Output[Peeked]:
         waits_for=owed(mailbox.sent_open(store, key)),
         last_prompt=seen["prompt"] if seen else None,
         last_answer=seen["answer"] if seen else None,
+        transcript=seen["transcript"] if seen else None,
     )
     return Output(found, lambda: _render(call, found))

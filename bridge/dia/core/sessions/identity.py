@@ -10,6 +10,8 @@ from dia.core.store import layout
 from dia.core.store.store import Store
 
 OWN_VARIABLE = "DIA_SESSION_ID"
+# In the shell of a headless agent, whose host is dia. The agent's own variable names no session then.
+HEADLESS_VARIABLE = "DIA_HEADLESS_SESSION"
 
 
 class Candidate(NamedTuple):
@@ -32,6 +34,8 @@ class _Subagent(TypedDict):
 
 def candidates(env: Mapping[str, str], host_variables: Mapping[str, str]) -> list[Candidate]:
     """`host_variables` maps each host's variable to the host's name."""
+    if env.get(HEADLESS_VARIABLE):
+        host_variables = {HEADLESS_VARIABLE: "headless"}
     variables = {OWN_VARIABLE: sessions.NO_HOST, **host_variables}
     return [
         Candidate(variable, env[variable], host) for variable, host in variables.items() if env.get(variable)

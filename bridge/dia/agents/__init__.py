@@ -1,0 +1,1 @@
+"""The agents that dia has started, and how each becomes a session."""

@@ -1,0 +1,1 @@
+"""The rows of the command table that start and stop agents."""

@@ -1,0 +1,1 @@
+"""dia as the host of an agent that speaks the Agent Client Protocol."""

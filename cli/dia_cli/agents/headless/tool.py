@@ -1,0 +1,22 @@
+"""The dia tool of a headless agent, which starts this as an MCP server. Arguments: its session and folder."""
+
+import os
+import sys
+
+from dia import outside
+from dia.commands.engine.request import Program
+from dia.core.store.store import Store, root_from
+from dia.serve.events import Event
+from dia.serve.lone_session import LoneSession
+from dia.serve.mcp import Server
+from dia_cli import kept_code, process
+
+if __name__ == "__main__":
+    kept_code.pin()
+    store = Store(root_from(os.environ), find_outside=outside.find)
+    session = LoneSession(
+        Program(), store, Event("attach", sys.argv[1], sys.argv[2]), {}, process.log, is_hosted=True
+    )
+    process.prepare_to_serve()
+    with session.present():
+        Server(session, process.output(), process.log).serve(sys.stdin.buffer)
