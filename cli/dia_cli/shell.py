@@ -51,9 +51,10 @@ class Terminal(Streams):
 
 def _more_commands() -> Sequence[Command]:
     from dia_cli import table
+    from dia_cli.link import table as link_table
     from dia_cli.setup import table as setup_table
 
-    return (*table.COMMANDS, *setup_table.COMMANDS)
+    return (*table.COMMANDS, *setup_table.COMMANDS, *link_table.COMMANDS)
 
 
 def _rights() -> tuple[Right, ...]:

@@ -67,7 +67,7 @@ def test_gc_removes_old_cues_with_their_folder(peers):
     assert not (peers.root / "collab/cues").exists()
 
 
-@pytest.mark.parametrize("change", [{"schema": 3}, {"state": 7}])
+@pytest.mark.parametrize("change", [{"schema": 4}, {"state": 7}])
 def test_gc_keeps_all_that_belongs_to_a_message_it_cannot_read(peers, change):
     sent = peers.send("api", "web", "x" * 70_000, "--idempotency-key", "k")["id"]
     edit_json(peers.inbox_file("web", sent), **change)

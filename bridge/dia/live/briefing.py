@@ -15,7 +15,7 @@ def _earlier_mail(store: Store, session_id: str) -> list[Message]:
     shown = [message for message in mailbox.inbox(store, session_id) if not envelope.is_new(message)]
     unread = (m for m in shown if m["state"] in envelope.UNREAD and not m["requires_reply"])
     # dia's own notices tell of a moment that has passed. The tasks' lines say how things stand.
-    from_others = (m for m in unread if m["from"]["session_id"] != sessions.SYSTEM)
+    from_others = (m for m in unread if not sessions.is_system(m["from"]["session_id"]))
     return [*filter(envelope.is_owed, shown), *from_others]
 
 

@@ -32,7 +32,7 @@ def _stop_waking_for(store: Store, session_id: str, state: Activity, mail: Seque
     who = addresses.label(sessions.get_or_blank(store, session_id))
     body = "Its wake budget is used up. Mail waits in its inbox until a person prompts it."
     for party in dict.fromkeys((*(message["from"]["session_id"] for message in mail), sessions.HUMAN)):
-        if party != sessions.SYSTEM and transitions.tell_of_budget(state, party):
+        if not sessions.is_system(party) and transitions.tell_of_budget(state, party):
             key = f"budget:{mail[0]['id']}"
             sending.post(store, intents.telling(party, f"{who} is no longer being woken", body, key))
     handling.degrade(store, (message["id"] for message in mail), OUT_OF_BUDGET)

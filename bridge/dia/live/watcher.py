@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dia.core.base import times
 from dia.core.base.errors import describe
@@ -20,6 +20,9 @@ from dia.live import glimpses, moments, offers, policy, waking
 from dia.live.moments import Arrival
 from dia.live.notices import Notice
 from dia.watch import Bell, Watches
+
+if TYPE_CHECKING:
+    from dia.live.linking import Keeper
 
 # Events can be lost, so everything is looked at this often anyway.
 SLOW_LOOK_SECONDS = presence.HEARTBEAT_SECONDS
@@ -84,6 +87,7 @@ class Watcher:
         self._next_notification: float | None = None
         self._next_tidying = 0.0
         self._reported: set[str] = set()
+        self._keeper: Keeper | None = None
 
     def attach(self, arrival: Arrival, *, wakes: bool, fixed: bool = False) -> None:
         """Register the session first. While another watcher has it, this one stands by."""
@@ -164,6 +168,7 @@ class Watcher:
         from dia.core.work import follow_up
 
         self._next_deadline = None
+        self._keep_linked(store)
         if not self._attached:
             return
         self._listen(store, layout.DUE)
@@ -175,6 +180,15 @@ class Watcher:
             self._next_tidying = time.monotonic() + times.HOUR
             handling.tidy_inboxes(store, self.sessions())
             glimpses.forget(store, older_than=glimpses.KEPT)
+
+    def _keep_linked(self, store: Store) -> None:
+        if self._attached and store.is_linked():
+            from dia.live.linking import Keeper
+
+            self._keeper = self._keeper or Keeper()
+            self._keeper.hold(store)
+        elif self._keeper:
+            self._keeper.release()
 
     def _notify(self, store: Store) -> None:
         from dia.notify import noticing

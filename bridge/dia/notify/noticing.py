@@ -1,7 +1,6 @@
 """The part that runs in watchers and senders. It reads a few small files, and never waits."""
 
 import os
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -16,20 +15,11 @@ def _start_telling(store: Store, session_ids: Sequence[str]) -> bool:
     lock = locks.acquire(settings.records(store), settings.FOLDER, f"{causes.record_name(store)}.lock", 0)
     if lock is None:
         return False
-    import subprocess
+    from dia import background
 
-    # With -P, nothing is imported from the working folder. The shell leaves at once, and no zombie stays.
-    program = [sys.executable, "-P", "-m", "dia.notify.telling", str(lock), store.root, *store.outside]
     try:
-        subprocess.run(
-            ["/bin/sh", "-c", '"$@" &', "sh", *program, *session_ids],
-            cwd="/",
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            pass_fds=[lock],
-            start_new_session=True,
-            check=False,
+        background.start(
+            background.module_command("dia.notify.telling", store, str(lock), *session_ids), lock
         )
     finally:
         os.close(lock)
@@ -43,7 +33,7 @@ def look(store: Store, session_ids: Sequence[str] = ()) -> float | None:
     """
     with suppress(DiaError, OSError):
         mail, needs = causes.mail_keys(store), causes.needs(store, session_ids)
-        if not (mail or needs) or not settings.channels(store):
+        if not (mail or needs) or not settings.routes(store):
             return None
         told, now = causes.told(store), store.now()
         waits = [need.due_at - now for need in needs if need.key not in told]

@@ -13,6 +13,7 @@ import orjson
 
 from dia.core.base.text import one_line, shorten
 from dia.core.base.times import Instant
+from dia.core.store import outbox
 from dia.core.store.store import Store
 from dia.notify import settings
 from dia.notify.wording import Notification
@@ -39,6 +40,9 @@ def desktop_command(notification: Notification, platform: str = sys.platform) ->
 
 def _attempt(store: Store, channel: str, notification: Notification) -> str | None:
     """Why it failed, if it did."""
+    if channel == settings.LINK:
+        outbox.put(store, settings.LINK, notification._asdict())
+        return None
     if channel == settings.DESKTOP:
         command, given = desktop_command(notification), b""
         environment = os.environ | (settings.desktop_environment(store) or {})

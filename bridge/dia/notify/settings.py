@@ -11,6 +11,8 @@ from dia.core.store import locks
 from dia.core.store.store import Store
 
 DESKTOP = "desktop"
+# The machine from which the person linked this one. It is also the subject of such an item in the outbox.
+LINK = "notify"
 FOLDER = ("notify",)
 
 
@@ -72,3 +74,14 @@ def channels(store: Store, *, even_if_off: bool = False) -> list[str]:
     if not (settings["enabled"] or even_if_off):
         return []
     return settings["urls"] if desktop_environment(store) is None else [DESKTOP, *settings["urls"]]
+
+
+def routes(store: Store) -> list[str]:
+    """The person's own machine while that is connected, and else this one's channels."""
+    if store.is_linked() and load(store)["enabled"]:
+        from dia.core.sessions import peers
+
+        online = (peers.get(store, machine) for machine in peers.state(store)["online"])
+        if any(peer and peer["takes_notifications"] for peer in online):
+            return [LINK]
+    return channels(store)

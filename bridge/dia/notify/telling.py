@@ -1,16 +1,16 @@
 """The short-lived process that tells the person. It holds a lock, so there is one at a time."""
 
 import os
-import sys
 import threading
 import time
 from collections.abc import Sequence
 
+from dia import background
 from dia.core.base import times
 from dia.core.mail import envelope, mailbox
 from dia.core.sessions import sessions
 from dia.core.store import layout, locks
-from dia.core.store.store import Outside, Store
+from dia.core.store.store import Store
 from dia.notify import causes, notifiers, settings, wording
 
 # What comes this soon after the first cause joins it, and what comes later waits for a pause.
@@ -40,7 +40,7 @@ def _tell_new(store: Store, own_sessions: Sequence[str]) -> bool:
     causes.remember(store, standing)
     if lines:
         # In a thread, so that a notifier which hangs does not hold up the next notification.
-        arguments = (store, settings.channels(store), wording.together(lines))
+        arguments = (store, settings.routes(store), wording.together(lines))
         threading.Thread(target=notifiers.send, args=arguments).start()
     return bool(lines)
 
@@ -58,5 +58,5 @@ def tell(store: Store, lock: int | None, own_sessions: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    _, inherited_lock, root, data, config, cache, *session_ids = sys.argv
-    tell(Store(root, find_outside=lambda: Outside(data, config, cache)), int(inherited_lock), session_ids)
+    given_store, (inherited_lock, *session_ids) = background.given()
+    tell(given_store, int(inherited_lock), session_ids)

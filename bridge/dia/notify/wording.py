@@ -36,7 +36,7 @@ def _own_subject(store: Store, message: Message) -> str | None:
 
 def of_mail(store: Store, message: Message) -> str:
     sender = message["from"]["session_id"]
-    if sender == sessions.SYSTEM:
+    if sessions.is_system(sender):
         # dia's notice about a message ends in that one's subject, which may have been taken from its body.
         return shorten(re.sub(r"(\bm-\w{8}-\d+\b.*?): .*", r"\1", one_line(message["subject"])), 200)
     name = _name(store, sender)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from sqlite3 import Connection
 
 from dia.core.base import times
-from dia.core.base.text import is_safe_name
+from dia.core.base.text import is_session_id
 from dia.core.mail import mailbox, threads
 from dia.core.mail.envelope import Message
 from dia.core.sessions import sessions
@@ -111,7 +111,7 @@ class _MailUpdate:
         within = [f"{prefix}/", f"{prefix}0"]
         rows = self.index.execute("SELECT DISTINCT folder FROM mail WHERE folder BETWEEN ? AND ?", within)
         known = {folder.rpartition("/")[2] for (folder,) in rows}
-        for owner in known.union(filter(is_safe_name, mailbox.owners(self.store))):
+        for owner in known.union(filter(is_session_id, mailbox.owners(self.store))):
             stale, fresh = _changed_files(self.store, self.index, "mail", layout.inbox(owner))
             self.drop(layout.inbox(owner), stale)
             self.add(layout.inbox(owner), fresh)

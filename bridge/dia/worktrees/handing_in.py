@@ -32,6 +32,8 @@ def locate(store: Store, task: Recorded, cwd: str, session_id: str | None) -> Wo
     noted = workplaces.of_session(store, session_id) if session_id else {}
     edited = [folder for folder, tie in reversed(noted.items()) if tie == "edited"]
     own = [task["worktree"]] if task["worktree"] and "\0" not in task["worktree"] else []
+    # One on another machine starts with that machine's name.
+    own = list(filter(os.path.isabs, own))
     places = (repo.find(store, folder) for folder in (*own, cwd, *edited))
     found = [where for where in places if where.in_git and (not task["scope"] or where.owns(task["scope"]))]
     if not found or (here := git_folders.opened(found[0].root)) is None:

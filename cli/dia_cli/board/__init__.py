@@ -15,6 +15,10 @@ def board(call: Call) -> Output[None]:
     from dia_cli.board.app import Board
     from dia_cli.board.backend import Backend
 
+    if call.store.is_linked():
+        from dia.live.linking import Keeper
+
+        Keeper().hold(call.store)
     app = Board(Backend(call.program, call.store, call.cwd))
     app.run()
     return Output(None, str, exit_code=app.return_code or 0)

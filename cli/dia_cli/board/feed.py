@@ -70,11 +70,12 @@ class Feed:
 
     def _listen(self, store: Store, doubtful: set[str]) -> None:
         """A folder that rang may have been deleted and made again, which needs a new watch."""
+        folders = (*_FOLDERS, layout.PEERS, layout.LINK) if store.is_linked() else _FOLDERS
         with store.if_writable():
-            for folder in (*_FOLDERS, layout.inbox(HUMAN)):
+            for folder in (*folders, layout.inbox(HUMAN)):
                 store.make(folder)
         # These come first, so that no new inbox slips in between the listing and the watch.
-        wanted = {store.path(folder) for folder in _FOLDERS}
+        wanted = {store.path(folder) for folder in folders}
         self._add(wanted, doubtful)
         wanted |= self._add({store.path(layout.inbox(owner)) for owner in mailbox.owners(store)}, doubtful)
         self._keep_only(wanted)

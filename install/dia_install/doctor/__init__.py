@@ -10,7 +10,7 @@ from dia.core.store.store import Store
 from dia_adapters import HOSTS
 from dia_adapters.setup.needs import Finding, Places
 from dia_install import apply
-from dia_install.doctor import installation, machine, notifications, project
+from dia_install.doctor import installation, link, machine, notifications, project
 from dia_install.doctor.model import Check
 
 
@@ -30,6 +30,7 @@ def examine(places: Places, store: Store, program: Path, root: Path) -> list[Che
         machine.check_path(places, program),
         machine.check_watches(Path("/proc")),
         _guarded("notify", partial(notifications.check, store)),
+        *([_guarded("link", partial(link.check, store))] if link.is_wanted(store) else []),
         _guarded("notes", partial(project.check_notes, store, root)),
         _guarded("deps", partial(project.check_dependencies, places, root, date.today())),
         _guarded("log", partial(machine.check_log, places)),

@@ -22,6 +22,7 @@ _HEADINGS = {
     "person": "Supervising",
     "board": "Supervising",
     "upkeep": "Upkeep",
+    "link": "Several machines",
     "setup": "Set-up",
     "kit": "Kits and personas",
     "persona": "Kits and personas",

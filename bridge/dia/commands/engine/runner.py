@@ -107,6 +107,10 @@ def _run(call: Call) -> tuple[str, Output[Any], str]:
     if (session := options.pop("session", None)) is not None:
         call.act_as(session)
     recovery.finish_interrupted(call.store)
+    if command.takes_session and call.store.is_linked():
+        from dia.live import linking
+
+        call.held.enter_context(linking.using(call.store))
     diverting = {
         param.handler: options.pop(parsing.keyword_of(param)) for param in command.params if param.handler
     }

@@ -40,7 +40,7 @@ def answer_to(call: Call, message_id: str, timeout: str, *, may_mark: bool = Tru
     store, me, until = call.store, call.me["session_id"], _until(call, timeout)
     asked = threads.get(store, message_id)
     showing.check_own(call, asked)
-    is_for_peer = asked["to"]["session_id"] != sessions.HUMAN
+    is_for_peer = not sessions.is_person(asked["to"]["session_id"])
     if is_for_peer:
         waiting.check_budget(store, me)
     is_read = _announce(call, message_id, may_mark)

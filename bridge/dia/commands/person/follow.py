@@ -31,7 +31,7 @@ def _is_about_to_wake(store: Store, session: Session) -> bool:
 def _session(store: Store, me: str, address: str) -> Output[Followed]:
     session = sessions.forwarded(store, addresses.one(store, address))
     key, name = session["session_id"], addresses.short(session)
-    if key in (me, sessions.HUMAN):
+    if key == me or sessions.is_person(key):
         raise DiaError("E_USAGE", f"{name} cannot be followed", "Name another session, or a task.")
     # Entered before the look, so that a change in between is not missed.
     following.add(store, "sessions", key, me)

@@ -61,7 +61,7 @@ def glimpse(store: Store, session_id: str) -> Glimpse:
 def changed_files(call: Call, session: Session) -> list[str] | None:
     """Of the worktree that it works in, whoever changed them."""
     folder = session["cwd"]
-    if not (folder and session["branch"]) or "\0" in folder:
+    if not (folder and session["branch"]) or "\0" in folder or sessions.machine_of(session["session_id"]):
         return None
     # The record's own word on its repository is not enough, since an agent can write that.
     if call.is_for_agent and not call.repo.owns(repo.find(call.store, folder).scope):
@@ -134,7 +134,7 @@ def peek(call: Call, *, address: str) -> Output[Peeked]:
     if address.startswith("t-") and sessions.get(store, address) is None:
         raise DiaError("E_USAGE", "peek takes a session, not a task", "For a task: dia task show ID")
     session = addresses.one(store, address)
-    if (key := session["session_id"]) == sessions.HUMAN:
+    if sessions.is_person(key := session["session_id"]):
         raise DiaError("E_USAGE", "@human is no agent", "`dia status` shows what waits for the person.")
 
     def owed(mail: Sequence[Message]) -> list[Heading]:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class Listed(Session):
+    # None for a session of this machine.
+    machine: str | None
     presence: Presence
     # When its presence began, and when it last took a step. None where its host does not say.
     since: str | None
@@ -72,10 +74,11 @@ def task_by_owner(tasks: "Sequence[Task]") -> "dict[str | None, Task]":
 def listed(
     session: Session, state: Activity | None, now: Presence, mail: "Sequence[Message]", task: "Task | None"
 ) -> Listed:
-    running = state if now != "ended" else None
+    running = state if now not in ("ended", "away") else None
     needs = running["needs"] if running else None
     return {
         **session,
+        "machine": sessions.machine_of(session["session_id"]) or None,
         "presence": now,
         "since": _stamp(running["since"]) if running else session["ended_at"],
         "last_step_at": _stamp(state["step_at"]) if state else None,
@@ -108,10 +111,18 @@ def roster(store: Store, work: OpenWork, *, everyone: bool = False) -> list[List
             # So that the next listing skips it.
             with store.if_writable():
                 presence.retire(store, session["session_id"])
+    abroad = []
+    if store.is_linked():
+        from dia.core.sessions import peers
+
+        abroad = list(map(look_at, peers.listed(store)))
+        live += [session for session in abroad if session["presence"] != "ended"]
     others = {owner for owner, messages in mail.items() if any(map(envelope.is_owed, messages))}
     others |= {claim["holder"] for claim in held} | {owner for owner in tasks if owner}
     if everyone:
-        others = set(sessions.all_ids(store))
+        others = {*sessions.all_ids(store), *(session["session_id"] for session in abroad)}
+    # Those of a machine that is not trusted are in no list.
+    others = {key for key in others if "@" not in key} | others & {each["session_id"] for each in abroad}
     others -= {*sessions.RESERVED, *(session["session_id"] for session in live)}
     return live + [look_at(known) for key in sorted(others) if (known := sessions.get(store, key))]
 

@@ -66,6 +66,8 @@ def deadlocks(survey: Survey) -> Iterator[Problem]:
 
 def _obstacle(survey: Survey, key: str, mail: list[Message]) -> str | None:
     if key not in survey.live:
+        if survey.is_there(key):
+            return None
         return "ended" if sessions.get(survey.store, key) else "unknown"
     if survey.live[key]["presence"] != "idle" or not any(message["wake"] for message in mail):
         return None
@@ -88,7 +90,7 @@ def _hears_the_person(survey: Survey, key: str) -> bool:
 
 def undeliverable(survey: Survey) -> Iterator[Problem]:
     left_behind = session_problems.left_behind(survey)
-    unseen = (m for m in survey.mail if envelope.is_new(m) and sender(m) != sessions.SYSTEM)
+    unseen = (m for m in survey.mail if envelope.is_new(m) and not sessions.is_system(sender(m)))
     for key, mail in grouped(unseen, recipient).items():
         if key == HUMAN or not (obstacle := _obstacle(survey, key, mail)):
             continue

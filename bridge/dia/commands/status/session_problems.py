@@ -105,7 +105,7 @@ def heirs(known: Families, former: Session, live: Iterable[Listed]) -> list[List
         is_free = session["presence"] == "idle" and not session["needs"]
         return is_elsewhere, session["cwd"] != former["cwd"], not is_free
 
-    return sorted(live, key=distance)
+    return sorted((session for session in live if not session["machine"]), key=distance)
 
 
 def _heir(survey: Survey, former: Session) -> str:
@@ -165,12 +165,15 @@ def abandoned(survey: Survey) -> Iterator[Problem]:
             yield from _held_by_a_stranger(survey, owner, [t for t in survey.tasks if t["id"] in held])
             continue
         heir, counts = _heir(survey, former), [plural(len(found), noun) for noun, found in left.items()]
+        machine = sessions.machine_of(owner)
         yield Problem(
             kind="abandoned",
             summary=f"{survey.name(owner)} has ended, and holds {', '.join(counts)}",
             since=former["ended_at"] or former["last_seen"],
             sessions=[owner],
             ids=held,
-            cure=["dia", "adopt", survey.address(owner), "--to", survey.address(heir)],
-            cure_effect=f"Hands its mail, claims and tasks to {survey.name(heir)}.",
+            cure=[] if machine else ["dia", "adopt", survey.address(owner), "--to", survey.address(heir)],
+            cure_effect=f"Run `dia status` on {machine}, since only a session there can adopt it."
+            if machine
+            else f"Hands its mail, claims and tasks to {survey.name(heir)}.",
         )

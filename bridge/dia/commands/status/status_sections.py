@@ -19,7 +19,7 @@ from dia.core.work import ledger
 from dia.core.work.ledger import Task
 from dia.live.framing import defused
 
-_PRESENCE: dict[str, Tone] = {"busy": "good", "idle": "plain", "manual": "dim", "ended": "bad"}
+_PRESENCE: dict[str, Tone] = {"busy": "good", "idle": "plain", "manual": "dim", "away": "dim", "ended": "bad"}
 _TASK_STATES: dict[str, Tone] = {
     "escalated": "bad",
     "to land": "warn",

@@ -134,6 +134,8 @@ class Survey:
         return grouped(sessions.all_ids(self.store), lambda key: key[-8:])
 
     def is_there(self, session_id: str) -> bool:
+        if sessions.machine_of(session_id):
+            return not presence.is_gone(self.store, session_id)
         return session_id == HUMAN or session_id in self.live
 
     def subject(self, message: Message) -> str:

@@ -17,7 +17,7 @@ _FOOT_BYTES = 200
 
 
 def reply_command(message: Message) -> str | None:
-    if not envelope.is_open(message) or message["from"]["session_id"] == sessions.SYSTEM:
+    if not envelope.is_open(message) or sessions.is_system(message["from"]["session_id"]):
         return None
     if message["to"]["session_id"] == sessions.HUMAN:
         # Only this arrives as the user's own words.
@@ -69,7 +69,7 @@ class Reader:
     def _voice(self, message: Message, is_given: bool) -> list[str]:
         """Only dia can write such a line: each of a peer's starts with `>`."""
         if (
-            message["from"]["session_id"] != sessions.HUMAN
+            not sessions.is_person(message["from"]["session_id"])
             or message["to"]["session_id"] != self._call.onlooker
         ):
             return []

@@ -190,7 +190,10 @@ def take(
 ) -> Output[Changed]:
     taker = Taker(call.me["session_id"], call.repo, role)
     with editing(call, force) as editor:
-        task = task_changes.take(editor, _first_ready(call, editor, taker) if task_id is None else task_id)
+        if task_id is None:
+            task = task_changes.take_first(editor, lambda: _first_ready(call, editor, taker))
+        else:
+            task = task_changes.take(editor, task_id)
         landed = {
             dep: commit
             for dep in task["deps"]

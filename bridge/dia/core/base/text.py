@@ -61,4 +61,16 @@ def is_safe_name(name: str) -> bool:
     return _SAFE_NAME.fullmatch(name) is not None
 
 
+def is_machine_name(name: str) -> bool:
+    return re.fullmatch(r"[a-z][a-z0-9-]{0,31}", name) is not None
+
+
+def is_session_id(text: str) -> bool:
+    """That of a session on another machine ends in `@MACHINE`."""
+    name, at, machine = text.partition("@")
+    return is_safe_name(name) and (not at or is_machine_name(machine))
+
+
 Name = Annotated[str, is_safe_name]
+MachineName = Annotated[str, is_machine_name]
+SessionId = Annotated[str, is_session_id]

@@ -46,12 +46,16 @@ def owed_to(store: Store, debtor: str, asker: str, *, most_read: int | None = No
     return []
 
 
+def _is_before(one: Message, other: Message) -> bool:
+    return envelope.place(one["seq"]) < envelope.place(other["seq"])
+
+
 def _above(thread: Thread, message: Message | None, debts: Sequence[Message]) -> Message | None:
     """The nearest of the debts from which the message descends."""
     by_id = {debt["id"]: debt for debt in debts}
     while message and (parent := message["reply_to"]):
         seq = envelope.split_id(parent)[1]
-        if parent in by_id or seq >= message["seq"]:
+        if parent in by_id or envelope.place(seq) >= envelope.place(message["seq"]):
             return by_id.get(parent)
         message = thread.find(seq)
     return None
@@ -73,11 +77,11 @@ def _paid(thread: Thread, sender: str, recipient: str, original: Message | None)
         message for message in thread.open_for(sender) if not envelope.is_new(message) and is_between(message)
     ]
     if debt is None:
-        debts = [m for m in shown if m["requires_reply"] and (not original or m["seq"] < original["seq"])]
+        debts = [m for m in shown if m["requires_reply"] and (not original or _is_before(m, original))]
         debt = debts[0] if len(debts) == 1 else (debts and _above(thread, original, debts)) or None
     if debt is None:
         return []
-    clarifications = (m for m in shown if m["answers"] and not m["requires_reply"] and m["seq"] > debt["seq"])
+    clarifications = (m for m in shown if m["answers"] and not m["requires_reply"] and _is_before(debt, m))
     return [debt, *(m for m in clarifications if _above(thread, m, [debt]))]
 
 
@@ -97,7 +101,7 @@ def link(
 ) -> Link:
     """`how` is given by `dia reply`, which always answers the message that it names."""
     original = thread.get(draft.reply_to) if draft.reply_to else None
-    if original and original["from"]["session_id"] == sessions.SYSTEM:
+    if original and sessions.is_system(original["from"]["session_id"]):
         problem = f"{original['id']} is a notice from dia and cannot be answered"
         raise DiaError("E_STATE", problem, f"dia close {original['id']}")
     may_pay = thread.recipients and not draft.is_aside

@@ -1,12 +1,12 @@
 """Puts one message in an inbox, or moves it to another. The thread's lock is held."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 from dia.core.mail import envelope, intents, threads
 from dia.core.mail.debts import UNLINKED, Link
 from dia.core.mail.envelope import Draft, Message
-from dia.core.mail.threads import Thread
+from dia.core.mail.threads import Answer, Thread
 from dia.core.sessions import addresses, sessions
 from dia.core.sessions.sessions import Session
 from dia.core.store import layout
@@ -22,13 +22,12 @@ def recipient_of(session: Session) -> envelope.Recipient:
 
 
 def _write(thread: Thread, sender: Session, recipient: Session, draft: Draft, link: Link) -> Message:
-    store, seq, body = thread.store, thread.next_seq(), draft.body.encode()
+    store, seq = thread.store, thread.next_seq(recipient["session_id"])
     message_id = envelope.message_id(thread.id, seq)
-    inline = len(body) <= envelope.INLINE_LIMIT
     message = cast(Message, dict.fromkeys(Message.__annotations__))
     message.update(
         {
-            "schema": envelope.SCHEMA,
+            "schema": envelope.SCHEMA if "@" in recipient["session_id"] else envelope.LOCAL_SCHEMA,
             "id": message_id,
             "thread_id": thread.id,
             "seq": seq,
@@ -36,9 +35,6 @@ def _write(thread: Thread, sender: Session, recipient: Session, draft: Draft, li
             "to": recipient_of(recipient),
             "kind": draft.kind,
             "subject": draft.subject,
-            "body": draft.body if inline else None,
-            "body_ref": None if inline else f"bodies/{message_id}.md",
-            "body_bytes": len(body),
             "refs": dict(draft.refs),
             "requires_reply": draft.requires_reply,
             "wake": draft.wake,
@@ -55,15 +51,24 @@ def _write(thread: Thread, sender: Session, recipient: Session, draft: Draft, li
             "subject_from_body": draft.subject_from_body,
         }
     )
+    lay(thread, message, draft.body, [(answered["seq"], how) for answered, how in link.answers])
+    return confirm(thread, message)
+
+
+def lay(thread: Thread, message: Message, text: str, answers: Sequence[tuple[int, Answer]]) -> None:
+    """Gives a new message its body, and writes it. It is not durable yet."""
+    store, body, name = thread.store, text.encode(), f"{message['id']}.md"
+    inline = len(body) <= envelope.INLINE_LIMIT
+    message["body"], message["body_ref"] = (text, None) if inline else (None, f"bodies/{name}")
+    message["body_bytes"] = len(body)
     if not inline:
-        store.write(layout.BODIES, f"{message_id}.md", body)
+        store.write(layout.BODIES, name, body)
         store.sync(layout.BODIES)
     # Indexes come first, so that a message is never there without them. They may name one that is not.
-    thread.enter(seq, recipient["session_id"], [(answered["seq"], how) for answered, how in link.answers])
-    for folder, name in markers(message):
-        store.touch(folder, name)
-    thread.save(message, durable=False)
-    return confirm(thread, message)
+    thread.enter(message["seq"], message["to"]["session_id"], answers)
+    for folder, marker in markers(message):
+        store.touch(folder, marker)
+    thread.save(message, durable=False, is_news=not sessions.machine_of(message["from"]["session_id"]))
 
 
 def deposit(
@@ -82,9 +87,11 @@ def deposit(
 
 def markers(message: Message) -> Iterator[tuple[Folder, str]]:
     """The empty files by which open mail is found from its sender and from its deadline."""
-    if message["from"]["session_id"] != sessions.SYSTEM:
-        yield layout.sent(message["from"]["session_id"]), message["id"]
-    if message["requires_reply"] and not message["escalated_at"] and (due := threads.due_name(message)):
+    if not sessions.is_system(sender := message["from"]["session_id"]):
+        yield layout.sent(sender), message["id"]
+    # Only the sender's machine watches a deadline.
+    is_watched = message["requires_reply"] and not (message["escalated_at"] or sessions.machine_of(sender))
+    if is_watched and (due := threads.due_name(message)):
         yield layout.DUE, due
 
 
@@ -96,6 +103,14 @@ def confirm(thread: Thread, message: Message) -> Message:
     store.has_mailed_person |= recipient == sessions.HUMAN
     for folder, _ in markers(message):
         store.sync(folder)
+    return to_heir(thread, message)
+
+
+def to_heir(thread: Thread, message: Message) -> Message:
+    """Only the recipient's own machine moves mail on."""
+    store, recipient = thread.store, message["to"]["session_id"]
+    if sessions.machine_of(recipient):
+        return message
     session = sessions.get_or_blank(store, recipient)
     if (handle := session["lost_handle"]) and message["address"] == f"@{handle}":
         session = addresses.holder_of(store, handle) or session

@@ -6,14 +6,18 @@ from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 from dia.core.base import times
 from dia.core.base.errors import DiaError
-from dia.core.base.text import Name, one_line, printable, shorten
+from dia.core.base.text import Name, SessionId, one_line, printable, shorten
 from dia.core.base.times import Instant
 from dia.core.base.vocabulary import Kind
 
-SCHEMA = 2
+# Only mail between machines has the newest, so that the rest stays readable for an older dia.
+SCHEMA = 3
+LOCAL_SCHEMA = 2
 BODY_LIMIT = 256 * 1024
 INLINE_LIMIT = 64 * 1024
 LONGEST_THREAD = 99_999
+# In a thread that crosses machines, a `seq` is the machine's number times this, plus the message's place.
+PER_MACHINE = LONGEST_THREAD + 1
 DERIVED_SUBJECT = 80
 
 State = Literal["pending", "delivered", "acked", "needs_info", "escalated", "replied", "closed"]
@@ -33,11 +37,11 @@ _STEPS: dict[State, tuple[tuple[str, ...], str]] = {
 
 
 def is_message_id(text: str) -> bool:
-    return re.fullmatch(r"m-[0-9a-z]{8}-[1-9][0-9]{0,4}", text) is not None
+    return re.fullmatch(r"m-[0-9a-z]{8}-[1-9][0-9]{0,8}", text) is not None
 
 
 class Recipient(TypedDict):
-    session_id: Name
+    session_id: SessionId
     display_name: str
     host: str
 
@@ -118,6 +122,16 @@ def message_id(thread_id: str, seq: int) -> str:
     return f"m-{thread_id[3:]}-{seq}"
 
 
+def place(seq: int) -> tuple[int, int]:
+    """Sorts a thread: by each message's place in it, and then by its machine."""
+    return seq % PER_MACHINE, seq
+
+
+def crosses(message: Message) -> bool:
+    """Whether one of its parties is on another machine."""
+    return "@" in message["from"]["session_id"] or "@" in message["to"]["session_id"]
+
+
 def not_found(what: str, typed: str) -> DiaError:
     return DiaError(
         "E_NOT_FOUND", f"there is no {what} {shorten(typed, 60)}", "`dia in` and `dia sent` list ids."
@@ -149,6 +163,15 @@ def advance(message: Message, step: State, when: str) -> None:
     fields[field] = fields[field] or when
     if message["state"] in changes:
         message["state"] = step
+
+
+def restate(message: Message) -> None:
+    """Two machines learn of the steps in different orders. This makes the state depend on none."""
+    fields: Any = message
+    message["state"] = "pending"
+    for step, (_, field) in _STEPS.items():
+        if fields[field]:
+            advance(message, step, fields[field])
 
 
 def history(message: Message) -> list[tuple[str, str]]:
@@ -185,5 +208,5 @@ def is_overdue(message: Message, now: float) -> bool:
     return is_owed(message) and message["deadline"] is not None and times.instant(message["deadline"]) <= now
 
 
-def oldest_first(message: Message) -> tuple[float, int, str]:
-    return times.instant(message["created_at"]), message["seq"], message["id"]
+def oldest_first(message: Message) -> tuple[float, tuple[int, int], str]:
+    return times.instant(message["created_at"]), place(message["seq"]), message["id"]

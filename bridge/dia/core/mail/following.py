@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from dia.core.base.text import is_safe_name, one_line, shorten
+from dia.core.base.text import is_session_id, one_line, shorten
 from dia.core.mail import intents, sending
 from dia.core.sessions import activity, addresses, presence, sessions
 from dia.core.store import layout
@@ -36,7 +36,7 @@ def remove(store: Store, kind: Followed, followed_id: str, follower: str) -> Non
 
 def _names(store: Store, folder: Folder) -> list[str]:
     with store.noting_damage():
-        return sorted(filter(is_safe_name, store.names(folder)))
+        return sorted(filter(is_session_id, store.names(folder)))
     return []
 
 
@@ -82,7 +82,7 @@ def stop_of(store: Store, session_id: str) -> Stop | None:
     state = activity.get(store, session_id)
     if presence.is_gone(store, session_id):
         return "ended"
-    if state is None:
+    if state is None or presence.given(store, session_id, state) == "away":
         return None
     if state["needs"]:
         return state["needs"]

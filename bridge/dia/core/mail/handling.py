@@ -16,7 +16,7 @@ from dia.core.store.store import Store
 
 def spend_voice(store: Store, message: Message) -> bool:
     """The person's words count as theirs once. False if that could not be recorded, as in a sandbox."""
-    if message["from"]["session_id"] != sessions.HUMAN:
+    if not sessions.is_person(message["from"]["session_id"]):
         return True
     from dia.core.mail import voice
 
@@ -58,7 +58,7 @@ def check_open(store: Store, message: Message) -> None:
     if not envelope.is_open(message):
         sender = message["from"]["session_id"]
         more = f"To add to it: dia out --to {addresses.of(store, sender)} --reply-to {message['id']} --body …"
-        hint = "Nothing is left to do." if sender == sessions.SYSTEM else more
+        hint = "Nothing is left to do." if sessions.is_system(sender) else more
         raise DiaError("E_STATE", f"{message['id']} is already {message['state']}", hint)
 
 
@@ -90,7 +90,7 @@ def _closing_letters(store: Store, message: Message, closer: str, reason: str) -
     is_withdrawn = closer in (asker, message["from"]["session_id"])
     # The sender of a note is told only if the person closes it, and it will now never be read.
     is_lost = closer == sessions.HUMAN != message["to"]["session_id"] and not message["delivered_at"]
-    if (message["requires_reply"] or is_lost) and not is_withdrawn and asker != sessions.SYSTEM:
+    if (message["requires_reply"] or is_lost) and not is_withdrawn and not sessions.is_system(asker):
         subject = f"Closed with no reply: {_about(store, message)}"
         letters.append(intents.telling(asker, subject, body, key, wake=message["requires_reply"]))
     if reason == "escalated" and closer != sessions.HUMAN:
@@ -172,7 +172,7 @@ def tidy_inboxes(store: Store, own: Sequence[str]) -> None:
     """Closes stale mail in a watcher's own inboxes, and in those that nobody reads any more."""
     live = {session["session_id"] for session, _ in presence.live_sessions(store)} | {sessions.HUMAN}
     for owner in mailbox.owners(store):
-        if owner in own or owner not in live:
+        if owner in own or not (owner in live or sessions.machine_of(owner)):
             close_stale(store, mailbox.inbox(store, owner))
         if owner not in live:
             store.remove_if_empty(layout.inbox(owner))

@@ -7,7 +7,7 @@ from typing import Literal, TypedDict
 
 import orjson
 
-from dia.core.base.text import LINE_LIMIT, Name, shorten
+from dia.core.base.text import LINE_LIMIT, Name, SessionId, shorten
 from dia.core.sessions import sessions
 from dia.core.store import layout, locks
 from dia.core.store.store import Store
@@ -20,7 +20,7 @@ class Letter(TypedDict):
     """Mail that a change sends."""
 
     sender: Name
-    to: Name
+    to: SessionId
     kind: Literal["notify", "handoff"]
     subject: str
     body: str

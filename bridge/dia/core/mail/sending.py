@@ -45,7 +45,9 @@ def _send_one(
     with threads.locked(store, draft.thread_id) if draft.thread_id else threads.started(store) as thread:
         heir = sessions.forwarded(store, recipient)
         link = debts.link(thread, sender, heir, draft)
-        memory.remember(sender, recipient, envelope.message_id(thread.id, thread.next_seq()))
+        memory.remember(
+            sender, recipient, envelope.message_id(thread.id, thread.next_seq(heir["session_id"]))
+        )
         return Sent(depositing.deposit(thread, sender, heir, draft, link), False)
 
 

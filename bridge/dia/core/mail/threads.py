@@ -8,7 +8,7 @@ from typing import Literal
 
 from dia.core.base import times
 from dia.core.base.errors import DiaError
-from dia.core.base.text import is_safe_name
+from dia.core.base.text import is_session_id
 from dia.core.mail import envelope
 from dia.core.mail.envelope import Message
 from dia.core.store import layout, locks
@@ -23,7 +23,7 @@ Answer = Literal["replied", "needs_info"]
 
 # A line is `SEQ RECIPIENT`, and for a reply also `ANSWERED_SEQ STATE`.
 # Adoption adds a line for the same seq, and so does each further message that a reply answers.
-_LINE = r"(?m)^([0-9]{1,5}) ([\w.-]+)(?: ([0-9]{1,5}) (replied|needs_info))?\r?$"
+_LINE = r"(?m)^([0-9]{1,9}) ([\w.@-]+)(?: ([0-9]{1,9}) (replied|needs_info))?\r?$"
 
 
 def due_name(message: Message) -> str | None:
@@ -57,11 +57,25 @@ class Thread:
             if answered:
                 self._answers.setdefault(int(answered), []).append((int(seq), state))
 
-    def next_seq(self) -> int:
-        seq = max(self.recipients, default=0) + 1
+    def _own_number(self, recipient: str) -> int:
+        """It keeps apart what two machines add to one thread. Mail that stays here needs none."""
+        if "@" not in recipient:
+            return 0
+        from dia.core.sessions import peers
+
+        own = peers.own(self.store)
+        return (own and own["number"]) or 0
+
+    def next_seq(self, recipient: str) -> int:
+        seq = max((known % envelope.PER_MACHINE for known in self.recipients), default=0) + 1
         if seq > envelope.LONGEST_THREAD:
             raise DiaError("E_TOO_LARGE", f"{self.id} holds {seq - 1} messages", "Start a new thread.")
-        return seq
+        return seq if seq == 1 else self._own_number(recipient) * envelope.PER_MACHINE + seq
+
+    def answers_of(self, reply_seq: int) -> list[tuple[int, Answer]]:
+        """The messages that a reply answers, and how."""
+        found = self._answers.items()
+        return [(answered, how) for answered, replies in found for seq, how in replies if seq == reply_seq]
 
     def enter(self, seq: int, recipient: str, answers: Sequence[tuple[int, Answer]] = ()) -> None:
         lines = [f"{seq} {recipient} {answered} {how}\n" for answered, how in answers] or [
@@ -124,7 +138,7 @@ class Thread:
 
     def messages(self) -> list[Message]:
         found = []
-        for seq in sorted(self.recipients):
+        for seq in sorted(self.recipients, key=envelope.place):
             with self.store.noting_damage():
                 found.append(self.find(seq))
         return [message for message in found if message]
@@ -134,12 +148,20 @@ class Thread:
         prefix = envelope.message_id(self.id, 0)[:-1]
         keys = (key for key in self.store.keys(layout.inbox(session_id)) if key.startswith(prefix))
         found = []
-        for _, seq in sorted(map(envelope.split_id, filter(envelope.is_message_id, keys))):
+        seqs = (envelope.split_id(key)[1] for key in keys if envelope.is_message_id(key))
+        for seq in sorted(seqs, key=envelope.place):
             with self.store.noting_damage():
                 found.append(self.find(seq))
         return [m for m in found if m and envelope.is_open(m) and m["to"]["session_id"] == session_id]
 
-    def save(self, message: Message, *, durable: bool = True) -> None:
+    def save(self, message: Message, *, durable: bool = True, is_news: bool = True) -> None:
+        """`is_news` is False for what has come from the other party's machine."""
+        if envelope.crosses(message):
+            from dia.core.store import outbox
+
+            envelope.restate(message)
+            if is_news and self.store.is_linked():
+                outbox.mark(self.store, message["id"])
         stays = envelope.is_open(message)
         inbox = layout.inbox(message["to"]["session_id"])
         self.store.save(inbox, message["id"], message, durable=durable and stays)
@@ -167,7 +189,7 @@ def started(store: Store) -> Iterator[Thread]:
 def stored_ids(store: Store, place: Folder) -> Iterator[tuple[str, str]]:
     """The id and the recipient of each file below INBOXES or FINISHED."""
     with store.noting_damage():
-        for owner in filter(is_safe_name, store.names(place)):
+        for owner in filter(is_session_id, store.names(place)):
             yield from ((key, owner) for key in store.keys((*place, owner)) if envelope.is_message_id(key))
 
 

@@ -12,7 +12,7 @@ import orjson
 
 from dia.core.base import times
 from dia.core.base.errors import DiaError
-from dia.core.base.text import LINE_LIMIT, Name, shorten
+from dia.core.base.text import LINE_LIMIT, SessionId, shorten
 from dia.core.mail import debts, depositing, envelope, sending, threads
 from dia.core.mail.envelope import Draft, Message
 from dia.core.mail.threads import Thread
@@ -29,7 +29,7 @@ _KEPT = 90 * times.DAY
 class _Proof(TypedDict):
     digest: str
     # Whose mail holds the question that was answered.
-    asked_of: Name | None
+    asked_of: SessionId | None
 
 
 def _records(store: Store) -> Store:
@@ -60,6 +60,19 @@ def _digest(
     return _hashed(message_id, recipient, content, answered, question_wording)
 
 
+def _digest_of(store: Store, message: Message, question: Message | None) -> str:
+    draft = Draft(
+        message["subject"],
+        message["body"] or "",
+        message["kind"],
+        requires_reply=message["requires_reply"],
+        refs=message["refs"],
+        reply_to=message["reply_to"],
+    )
+    asked = wording(store, question) if question else None
+    return _digest(message["id"], message["to"]["session_id"], draft, envelope.answered_ids(message), asked)
+
+
 def _question(store: Store, message_id: str, asked_of: str) -> Message | None:
     """Takes no lock, since the caller may hold the thread's. Mail only moves from the first to the second."""
     for folder in (layout.inbox(asked_of), layout.finished(asked_of)):
@@ -69,7 +82,7 @@ def _question(store: Store, message_id: str, asked_of: str) -> Message | None:
 
 
 def _is_proven(store: Store, message: Message, folder: layout.Folder) -> bool:
-    if message["from"]["session_id"] != sessions.HUMAN or message["body"] is None:
+    if not sessions.is_person(message["from"]["session_id"]) or message["body"] is None:
         return False
     with suppress(DiaError):
         if (proof := _records(store).load(folder, _record_name(store, message["id"]), _Proof)) is None:
@@ -77,17 +90,7 @@ def _is_proven(store: Store, message: Message, folder: layout.Folder) -> bool:
         question = None
         if message["reply_to"] and proof["asked_of"]:
             question = _question(store, message["reply_to"], proof["asked_of"])
-        draft = Draft(
-            message["subject"],
-            message["body"],
-            message["kind"],
-            requires_reply=message["requires_reply"],
-            refs=message["refs"],
-            reply_to=message["reply_to"],
-        )
-        asked = wording(store, question) if question else None
-        answered = envelope.answered_ids(message)
-        return proof["digest"] == _digest(message["id"], message["to"]["session_id"], draft, answered, asked)
+        return proof["digest"] == _digest_of(store, message, question)
     return False
 
 
@@ -101,9 +104,23 @@ def was_persons(store: Store, message: Message) -> bool:
     return _is_proven(store, message, _SPENT)
 
 
+def covers(store: Store, message: Message, question: Message | None) -> bool:
+    """Like `is_persons`, for a caller that has read the question already and goes on to use it."""
+    proof = _records(store).load_derived(_UNSPENT, _record_name(store, message["id"]), _Proof)
+    return proof is not None and proof["digest"] == _digest_of(store, message, question)
+
+
+def vouch(store: Store, message: Message, question: Message | None) -> None:
+    """For words that the person's own machine has proven. Call it before the message is written."""
+    records, name = _records(store), _record_name(store, message["id"])
+    if records.stat(_SPENT, f"{name}.json") is None:
+        asked_of = question["to"]["session_id"] if question else None
+        records.save(_UNSPENT, name, _Proof(digest=_digest_of(store, message, question), asked_of=asked_of))
+
+
 def spend(store: Store, message: Message) -> bool:
     """Call it when a model has the message. Returns False if the proof stays usable, as in a sandbox."""
-    if message["from"]["session_id"] != sessions.HUMAN:
+    if not sessions.is_person(message["from"]["session_id"]):
         return True
     records, name = _records(store), f"{_record_name(store, message['id'])}.json"
     try:
@@ -137,7 +154,8 @@ def _deposit(
     link: debts.Link = debts.UNLINKED,
 ) -> Message:
     """The proof comes first, so that nobody sees the message without it."""
-    store, message_id = thread.store, envelope.message_id(thread.id, thread.next_seq())
+    store = thread.store
+    message_id = envelope.message_id(thread.id, thread.next_seq(recipient["session_id"]))
     asked = wording(store, question) if question else None
     answered = [message["id"] for message, _ in link.answers]
     proof: _Proof = {
@@ -174,7 +192,7 @@ def say(store: Store, recipients: list[Session], text: str, *, requires_reply: b
 def addressee(store: Store, message: Message) -> Session:
     """Who gets the person's answer to a message: its sender, or the recipient of the person's own."""
     party = message["to"] if message["from"]["session_id"] == sessions.HUMAN else message["from"]
-    if party["session_id"] in (sessions.SYSTEM, sessions.HUMAN):
+    if sessions.is_system(party["session_id"]) or party["session_id"] == sessions.HUMAN:
         hint = f"dia close {message['id']} --session human"
         raise DiaError("E_STATE", f"{message['id']} comes from no agent, and cannot be answered", hint)
     return sessions.forwarded(store, sessions.get_or_blank(store, party["session_id"]))

@@ -12,6 +12,7 @@ import orjson
 from dia.core.base import times
 from dia.core.base.shapes import conform
 from dia.core.base.text import Name
+from dia.core.sessions import sessions
 from dia.core.store import layout, locks
 from dia.core.store.store import Store
 
@@ -98,15 +99,23 @@ def fresh() -> Activity:
     }
 
 
-def _load(store: Store, session_id: str) -> Activity | None:
-    stored: Any = store.load_derived(layout.ACTIVITY, session_id, _Unchecked)
+def _filled(stored: Any) -> Activity | None:
     with suppress(ValueError):
         return conform(fresh() | stored, Activity) if stored else None
     return None
 
 
+def _load(store: Store, session_id: str) -> Activity | None:
+    return _filled(store.load_derived(layout.ACTIVITY, session_id, _Unchecked))
+
+
 def get(store: Store, session_id: str) -> Activity | None:
     """None for a session that never had an adapter."""
+    if sessions.machine_of(session_id):
+        from dia.core.sessions import peers
+
+        found = peers.remote(store, session_id)
+        return _filled(found["activity"]) if found else None
     if activity := _load(store, session_id):
         return activity
     with store.noting_damage():

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TypedDict
 
 from dia.core.base.errors import DiaError
-from dia.core.base.text import Name, is_safe_name, one_line, shorten
+from dia.core.base.text import Name, is_safe_name, is_session_id, one_line, shorten
 from dia.core.sessions import families, presence, sessions
 from dia.core.sessions.sessions import Session
 from dia.core.store import layout, locks
@@ -22,15 +22,16 @@ class _Handle(TypedDict):
 
 def short_id(session_id: str) -> str:
     """Hosts' ids are long and end in random characters. Ids that people choose may end alike."""
-    end = session_id[-12:]
-    return end[-8:] if len(session_id) > 24 and end.isalnum() else session_id
+    name, at, machine = session_id.partition("@")
+    return f"{name[-8:]}{at}{machine}" if len(name) > 24 and name[-12:].isalnum() else session_id
 
 
 def short(session: Session) -> str:
     """A session's one name in all output. It is an address."""
-    if session["session_id"] == sessions.HUMAN:
-        return "@human"
-    return f"@{session['handle']}" if session["handle"] else short_id(session["session_id"])
+    if sessions.is_person(session_id := session["session_id"]):
+        return f"@{session_id}"
+    _, at, machine = session_id.partition("@")
+    return f"@{session['handle']}{at}{machine}" if session["handle"] else short_id(session_id)
 
 
 def of(store: Store, session_id: str) -> str:
@@ -41,7 +42,8 @@ def title(session: Session) -> str | None:
     """What a person or its host called it, unless that says no more than its address."""
     name, session_id = one_line(session["display_name"]), session["session_id"]
     is_default = name == sessions.default_name(session_id, name.partition(":")[0])
-    return None if is_default or name.removeprefix("@") == short(session).removeprefix("@") else name
+    is_address = name.removeprefix("@") == short(session).removeprefix("@").partition("@")[0]
+    return None if is_default or is_address else name
 
 
 def label(session: Session) -> str:
@@ -102,7 +104,12 @@ def _unknown(store: Store, address: str) -> DiaError:
     import difflib
 
     known = {}
-    for session, _ in presence.live_sessions(store):
+    candidates = [session for session, _ in presence.live_sessions(store)]
+    if store.is_linked():
+        from dia.core.sessions import peers
+
+        candidates += peers.listed(store)
+    for session in candidates:
         for spelling in (short(session), session["session_id"], session["display_name"]):
             known[spelling.lower()] = label(session)
     near = dict.fromkeys(known[match] for match in difflib.get_close_matches(address.lower()[:200], known))
@@ -114,7 +121,7 @@ def _unknown(store: Store, address: str) -> DiaError:
     )
 
 
-def _single(address: str, matches: Iterable[Session]) -> Session | None:
+def single(address: str, matches: Iterable[Session]) -> Session | None:
     found = {session["session_id"]: session for session in matches}
     if len(found) > 1:
         listed = ", ".join(sorted(found)[:10])
@@ -147,7 +154,7 @@ def _by_title(store: Store, word: str) -> list[Session]:
 
 def _bare(address: str) -> str:
     """The address in a label, as in `"API work" (@api)`, or a title without its quotes."""
-    labelled = re.fullmatch(r".+ \((@?[\w.-]+)\)", address) if address.endswith(")") else None
+    labelled = re.fullmatch(r".+ \(([\w.@-]+)\)", address) if address.endswith(")") else None
     return labelled[1] if labelled else address.removeprefix("session:")
 
 
@@ -156,8 +163,8 @@ def _find(store: Store, word: str) -> Session | None:
         # A handle that nobody holds may be an id with an `@` put before it, but never the end of one.
         if session := holder_of(store, word[1:]) or sessions.get(store, word[1:]):
             return session
-        return _single(word, (s for s in _by_end_of_id(store, word[1:]) if short(s) == word[1:]))
-    return sessions.get(store, word) or _single(
+        return single(word, (s for s in _by_end_of_id(store, word[1:]) if short(s) == word[1:]))
+    return sessions.get(store, word) or single(
         word, filter(None, [*_by_end_of_id(store, word), holder_of(store, word)])
     )
 
@@ -165,16 +172,24 @@ def _find(store: Store, word: str) -> Session | None:
 def one(store: Store, address: str, *, unregistered: bool = False) -> Session:
     """The session that an address names, before any forwarding. Whatever dia prints as a name is one."""
     word = _bare(address)
+    if is_linked := store.is_linked():
+        from dia.core.sessions import remote_addresses
+
+        word = remote_addresses.without_own_machine(store, word)
+        if session := remote_addresses.on_named_machine(store, word, unregistered=unregistered):
+            return session
     if word.lower() in ("@human", "human"):
         return sessions.blank(store, sessions.HUMAN)
     if word.lstrip("@").lower() in sessions.RESERVED:
         raise DiaError("E_UNKNOWN_RECIPIENT", f"{word} is not one session", "`dia who` lists sessions.")
     if session := _find(store, word):
         return session
+    if is_linked and (session := remote_addresses.with_handle(store, word)):
+        return session
     if not word.startswith("@"):
         if unregistered:
             return sessions.blank(store, sessions.check_id(word, "the address"))
-        if session := _single(address, _by_title(store, address.strip('"').replace('"', "'"))):
+        if session := single(address, _by_title(store, address.strip('"').replace('"', "'"))):
             return session
     raise _unknown(store, address)
 
@@ -182,7 +197,7 @@ def one(store: Store, address: str, *, unregistered: bool = False) -> Session:
 def could_be_one(store: Store, word: str) -> bool:
     """Whether a lone word is more likely an address than a text."""
     if word.startswith("@"):
-        return all(is_safe_name(part.removeprefix("@")) for part in word.strip(",").split(","))
+        return all(is_session_id(part.removeprefix("@")) for part in word.strip(",").split(","))
     return word == sessions.HUMAN or (
         word not in sessions.RESERVED and bool(_named_exactly(store, _bare(word)))
     )
@@ -203,14 +218,15 @@ def _named_exactly(store: Store, word: str) -> Session | None:
 def as_kept(address: str, session: Session) -> str:
     """What a message records of how it was addressed: the handle, or else the id."""
     handle = (session["handle"] or "").lower()
-    return f"@{handle}" if _bare(address).removeprefix("@").lower() == handle else session["session_id"]
+    typed = _bare(address).removeprefix("@").partition("@")[0]
+    return f"@{handle}" if typed.lower() == handle else session["session_id"]
 
 
 def acting_as(store: Store, typed: str, source: str) -> str:
     """The id that --session or DIA_SESSION_ID means. A name that dia prints never makes a second session."""
     if typed.startswith("@") or ":" in typed:
         try:
-            return one(store, typed)["session_id"]
+            return sessions.check_id(one(store, typed)["session_id"], source)
         except DiaError as error:
             if error.code != "E_UNKNOWN_RECIPIENT":
                 raise
@@ -218,7 +234,7 @@ def acting_as(store: Store, typed: str, source: str) -> str:
         return typed
     # An id that a person chose may well be the end of another that they chose.
     shortened = (s for s in _by_end_of_id(store, typed) if short_id(s["session_id"]) != s["session_id"])
-    if session := _single(typed, shortened):
+    if session := single(typed, shortened):
         return session["session_id"]
     if (holder := holder_of(store, typed)) and presence.is_live(store, holder):
         raise DiaError(
@@ -230,10 +246,14 @@ def acting_as(store: Store, typed: str, source: str) -> str:
 
 
 def members(store: Store, group: str, sender: Session) -> list[Session]:
-    known = families.load(store)
+    known, live = families.load(store), [session for session, _ in presence.live_sessions(store)]
+    if group.lower() == "@repo" and store.is_linked():
+        from dia.core.sessions import remote_addresses
+
+        live += remote_addresses.online(store)
     found = [
         session
-        for session, _ in presence.live_sessions(store)
+        for session in live
         if session["session_id"] != sender["session_id"]
         and (group.lower() == "@all" or known.meet(session["project"], sender["project"]))
     ]

@@ -12,7 +12,8 @@ from dia.core.sessions.sessions import Session
 from dia.core.store import layout, locks
 from dia.core.store.store import Store
 
-Presence = Literal["busy", "idle", "manual", "ended"]
+# A session is `away` while its machine cannot be reached.
+Presence = Literal["busy", "idle", "manual", "ended", "away"]
 
 # Longer than a crashed bridge takes to come back.
 CONFIRM_SECONDS = 2.0
@@ -70,6 +71,10 @@ def _is_coming_back(store: Store, session_id: str) -> bool:
 
 
 def given(store: Store, session_id: str, state: Activity | None) -> Presence:
+    if sessions.machine_of(session_id):
+        from dia.core.sessions import peers
+
+        return peers.presence_of(store, session_id)
     if state is None:
         return "manual"
     if state["state"] == "ended" or is_watched(store, session_id):
@@ -85,12 +90,14 @@ def of(store: Store, session_id: str) -> Presence:
 
 def is_live(store: Store, session: Session, presence: Presence | None = None) -> bool:
     presence = presence or of(store, session["session_id"])
-    if presence != "manual" or session["session_id"] == sessions.HUMAN:
+    if presence != "manual" or session["session_id"] == sessions.HUMAN or "@" in session["session_id"]:
         return presence != "ended"
     return not session["forward_to"] and store.now() - times.instant(session["last_seen"]) < times.DAY
 
 
 def is_gone(store: Store, session_id: str) -> bool:
+    if sessions.machine_of(session_id):
+        return of(store, session_id) == "ended"
     session = sessions.get(store, session_id)
     return session is None or not is_live(store, session)
 

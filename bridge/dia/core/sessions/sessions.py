@@ -6,7 +6,7 @@ from typing import TypedDict, cast
 
 from dia.core.base import times
 from dia.core.base.errors import DiaError, encodable
-from dia.core.base.text import Name, is_safe_name
+from dia.core.base.text import Name, SessionId, is_safe_name
 from dia.core.base.times import Instant
 from dia.core.sessions import repo
 from dia.core.store import layout, locks
@@ -20,7 +20,7 @@ NO_HOST = "manual"
 
 class Session(TypedDict):
     schema: int
-    session_id: Name
+    session_id: SessionId
     host: Name
     display_name: str
     handle: Name | None
@@ -36,10 +36,25 @@ class Session(TypedDict):
     # Set by --name, after which the host's title no longer names the session.
     named: bool | None
     inherited: dict[str, str] | None
-    forward_to: Name | None
+    forward_to: SessionId | None
     ended_at: Instant | None
     # In lower case: the handle that another session took from it after it had ended.
     lost_handle: Name | None
+
+
+def machine_of(session_id: str) -> str:
+    """Empty for a session of this machine."""
+    return session_id.partition("@")[2]
+
+
+def is_person(session_id: str) -> bool:
+    """On this machine or on another."""
+    return session_id.partition("@")[0] == HUMAN
+
+
+def is_system(session_id: str) -> bool:
+    """dia itself, on this machine or on another."""
+    return session_id.partition("@")[0] == SYSTEM
 
 
 def check_id(session_id: str, source: str) -> str:
@@ -61,7 +76,8 @@ def safe_id(host_id: str) -> str:
 
 
 def default_name(session_id: str, host: str) -> str:
-    return session_id if session_id in RESERVED else f"{host}:{session_id[-6:]}"
+    name = session_id.partition("@")[0]
+    return name if name in RESERVED else f"{host}:{name[-6:]}"
 
 
 def blank(store: Store, session_id: str, host: str = NO_HOST) -> Session:
@@ -96,6 +112,11 @@ def _load(store: Store, session_id: str) -> Session | None:
 def get(store: Store, session_id: str) -> Session | None:
     if session_id in RESERVED:
         return blank(store, session_id)
+    if machine_of(session_id):
+        from dia.core.sessions import peers
+
+        found = peers.remote(store, session_id)
+        return found["session"].copy() if found else None
     with store.noting_damage():
         return _load(store, session_id) if is_safe_name(session_id) else None
     return None
@@ -108,7 +129,7 @@ def get_or_blank(store: Store, session_id: str) -> Session:
 def current(store: Store) -> list[Session]:
     """The sessions that have not moved out. Some may have ended unnoticed."""
     records = store.load_all(layout.SESSIONS, Session)
-    return [session for key, session in records.items() if session["session_id"] == key]
+    return [session for key, session in records.items() if session["session_id"] == key and "@" not in key]
 
 
 def all_ids(store: Store) -> list[str]:

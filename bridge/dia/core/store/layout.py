@@ -32,6 +32,13 @@ DAMAGED = (*COLLAB, "damaged")
 # Unwatched: watchdog holds events back after a rename inside a watched folder.
 TEMPORARY = (*COLLAB, "tmp")
 
+# Only a machine that is linked to others has these.
+LINK = (*COLLAB, "link")
+OWN_MACHINE = "machine"
+OUTBOX = (*COLLAB, "outbox")
+ANSWERS = (*LINK, "answers")
+PEERS = (*COLLAB, "peers")
+
 # Only dia 0.1.0 wrote these, and `dia gc` clears them away.
 CUES = (*COLLAB, "cues")
 HOLDERS = (*COLLAB, "holders")

@@ -11,6 +11,7 @@ import orjson
 from dia.core.base import times
 from dia.core.base.errors import DiaError, encodable
 from dia.core.base.shapes import conform
+from dia.core.store import layout
 from dia.core.store.files import FILE_LIMIT, Files, damaged, read_regular
 from dia.core.store.layout import Folder
 
@@ -77,6 +78,10 @@ class Store(Files):
     def fresh(self, patience: float | None = None) -> "Store":
         """The same store, for another command."""
         return Store(self.root, self.now, self.patience if patience is None else patience, self._find_outside)
+
+    def is_linked(self) -> bool:
+        """Whether there are other machines. This one call is all that a lone machine pays for them."""
+        return os.access(self.path(layout.LINK, f"{layout.OWN_MACHINE}.json"), os.F_OK)
 
     def waiting_since(self) -> float:
         """When this command first had to wait for another process, on the monotonic clock."""

@@ -115,6 +115,9 @@ def adopt(
         raise DiaError(
             "E_ADOPT", f"{addresses.short(me)} cannot adopt {name}", "Name a session that has ended."
         )
+    if machine := sessions.machine_of(former_id) or sessions.machine_of(me["session_id"]):
+        problem = f"a session of {machine} cannot adopt one of another machine, or be adopted by one"
+        raise DiaError("E_ADOPT", problem, "To move a task: dia task assign ID --to ADDRESS")
     if not force and not presence.confirm_gone(store, [former_id]):
         command = f"dia adopt {name} --to {addresses.short(me)} --force"
         raise DiaError("E_LIVE", f"{name} is live", f"Ask it to hand over. The person can insist: {command}")

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple, TypedDict, TypeVar, cast
 
 from dia.core.base import times
 from dia.core.base.errors import DiaError
-from dia.core.base.text import Name, check_length, one_line, shorten
+from dia.core.base.shapes import conform
+from dia.core.base.text import Name, SessionId, check_length, one_line, shorten
 from dia.core.base.times import Instant
 from dia.core.mail import intents
 from dia.core.mail.intents import Letter
@@ -30,7 +32,7 @@ class Claim(TypedDict):
     id: Name
     path: str
     scope: str
-    holder: Name
+    holder: SessionId
     reason: str | None
     created_at: Instant
     expires_at: Instant
@@ -60,11 +62,21 @@ def is_active(claim: Claim, now: float) -> bool:
 JOURNAL = Journal("claims", layout.COLLAB, "claims.jsonl", Claim, _apply, is_active)
 
 
+def _of_other_machines(store: Store, expired: bool) -> Iterator[Claim]:
+    from dia.core.sessions import peers
+
+    for claim in (claim for peer in peers.everyone(store).values() for claim in peer["claims"]):
+        with suppress(ValueError):
+            if is_active(conform(claim, Claim), store.now()) or expired:
+                yield claim
+
+
 def read(store: Store, *, expired: bool = False) -> list[Claim]:
     records, lines = JOURNAL.read(store, history=expired)
     if lines > LONG_LOG:
         store.note(f"claims.jsonl has {lines} lines; `dia gc` compacts it")
-    return sorted(records.values(), key=lambda claim: (claim["scope"], claim["path"], claim["id"]))
+    found = [*records.values(), *(_of_other_machines(store, expired) if store.is_linked() else ())]
+    return sorted(found, key=lambda claim: (claim["scope"], claim["path"], claim["id"]))
 
 
 def _of_others(store: Store, session_id: str) -> list[Claim]:
@@ -189,7 +201,7 @@ def claim(
     if force:
         others = _of_others(store, my_id)
         holders = {other["holder"] for each in at_each(store, others, places) for other in each}
-        gone = presence.confirm_gone(store, holders)
+        gone = presence.confirm_gone(store, (each for each in holders if not sessions.machine_of(each)))
     with JOURNAL.writing(store) as log:
         active = read(store)
         mine = [claim for claim in active if claim["holder"] == my_id]
@@ -255,6 +267,11 @@ def unclaim(
     chosen: dict[str, Claim] = {}
     for found in (found for typed in names for found in _named(store, where, cwd, typed)):
         found = [claim for claim in found if claim["holder"] == me["session_id"] and not force] or found
+        if all(sessions.machine_of(claim["holder"]) for claim in found):
+            machine = sessions.machine_of(found[0]["holder"])
+            problem = f"{one_line(found[0]['path'])} is claimed by {addresses.of(store, found[0]['holder'])}"
+            raise DiaError("E_CLAIM_OWNER", problem, f"Ask the holder. Only {machine} can release it.")
+        found = [claim for claim in found if not sessions.machine_of(claim["holder"])]
         gone = presence.confirm_gone(
             store, {c["holder"] for c in found} - {me["session_id"]} if force else ()
         )

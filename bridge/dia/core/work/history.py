@@ -48,6 +48,8 @@ def describe(event: Event, name: Callable[[str], str] = str) -> str:
             words = f"{kind}ed {_items(event)}"
         case "worktree":
             words = _of_worktree(event)
+        case "mirror":
+            words = str(event.get("did") or "changed it on another machine")
         case other:
             words = f"recorded {other}"
     return shorten(one_line(words), 400)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Annotated, NamedTuple, TypedDict, cast
 
 from dia.core.base import times
-from dia.core.base.text import Name
+from dia.core.base.text import Name, SessionId
 from dia.core.base.times import Instant
 from dia.core.store import layout
 from dia.core.work.journal import Event, Journal
@@ -26,11 +26,11 @@ class Recorded(TypedDict):
     # A newer dia may have written a status that this one does not know.
     status: str
     evidence: str | None
-    creator: Name | None
-    owner: Name | None
+    creator: SessionId | None
+    owner: SessionId | None
     owned_at: Instant | None
     # Who last handed the work in.
-    finished_by: Name | None
+    finished_by: SessionId | None
     deps: list[Name]
     touches: list[str]
     scope: str | None
@@ -116,6 +116,9 @@ def _added(event: Event) -> Event:
 
 def apply(recorded: Recorded | None, event: Event) -> Recorded | None:
     kind, task = event.get("event"), cast(Event, recorded)
+    if kind == "mirror":
+        # The whole task, as another machine left it.
+        return cast(Recorded, event["task"] | {"id": event["id"]})
     if kind == "add":
         task = _added(event)
     elif recorded is None:
@@ -213,7 +216,7 @@ JOURNAL = Journal(
     Recorded,
     apply,
     lambda task, now: is_unfinished(task) or awaits_landing(task),
-    lambda event: event.get("event") != "add",
+    lambda event: event.get("event") not in ("add", "mirror"),
     lambda task: task["deps"],
     brief,
 )

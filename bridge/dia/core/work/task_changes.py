@@ -1,8 +1,8 @@
 """Changing tasks. Every change goes through `Editor.commit`, and so by the rules in `statuses`."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import TypedDict
 
 from dia.core.base.errors import DiaError
@@ -27,6 +27,10 @@ class Told(TypedDict):
 
 class Changed(Task):
     told: list[Told]
+
+
+class Outrun(DiaError):
+    """Another machine changed the task first. The editor knows the task as it is now."""
 
 
 class Editor:
@@ -81,6 +85,8 @@ class Editor:
         assert task
         if before and task | {"updated_at": before["updated_at"]} == before:
             return self.result(before)
+        if store.is_linked():
+            task = self._shared(move, event, before, task)
         self.known[task["id"]] = task
         letters = [] if quietly else task_news.of_change(store, self.me, move, before, task, event)
         if before:
@@ -91,6 +97,33 @@ class Editor:
         if before:
             self._follow_up(move, before, task, letters)
         return self.result(task, letters + wakes)
+
+    def _shared(self, move: Move, event: Event, before: Recorded | None, task: Recorded) -> Recorded:
+        """Puts the change to the other machines, if they have the task. It may move the event's time on."""
+        from dia.core.work import sharing
+
+        if not sharing.is_shared(self.store, task):
+            return task
+        if before:
+            event["ts"] = sharing.after(before, event["ts"])
+            task = ledger.apply(before, event) or task
+        verdict = sharing.propose(self.store, move, event, before, task)
+        if verdict["refusal"] is None:
+            return task
+        if (real := verdict["task"]) and real != before:
+            self.mirror([{"event": "mirror", "id": task["id"], "task": real, "by": real["owner"]}])
+            raise Outrun("E_TAKEN", verdict["refusal"], f"See: dia task show {task['id']}")
+        raise DiaError("E_TASK", verdict["refusal"], "`dia link status` lists the machines.")
+
+    def mirror(self, events: Sequence[Event]) -> None:
+        """Records what other machines have done. They have told those who are concerned."""
+        befores = [self.known.get(event["id"]) for event in events]
+        self.known.update({event["id"]: event["task"] for event in events})
+        with sleepers.waking(self.store, self.known, self.me) as wakes:
+            announcing.append(self.log, events, wakes)
+        for before, event in zip(befores, events, strict=True):
+            if before:
+                self._follow_up("amend", before, event["task"], ())
 
     def _follow_up(self, move: Move, before: Recorded, task: Recorded, letters: Sequence[Letter]) -> None:
         is_over = not ledger.is_unfinished(task)
@@ -197,6 +230,12 @@ def take(editor: Editor, typed: str) -> Changed:
     if editor.is_anothers(task) and not editor.force:
         raise editor.taken(task, "Take another with `dia task take`. To take this one from it, add --force.")
     return editor.commit("take", {"event": "status", "id": task["id"], "status": "doing", "owner": editor.me})
+
+
+def take_first(editor: Editor, first_ready: Callable[[], str]) -> Changed:
+    while True:
+        with suppress(Outrun):
+            return take(editor, first_ready())
 
 
 def give_worktree(editor: Editor, typed: str, folder: str | None) -> Changed:

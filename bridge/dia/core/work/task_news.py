@@ -94,7 +94,7 @@ def of_change(
     for party, session_id, wakes in _recipients(store, move, before, task):
         # Mail to the person raises a notification, so of tasks that they only made, they get what needs them.
         if session_id in (me, *letters) or (
-            session_id == sessions.HUMAN and party == "creator" and not wakes
+            sessions.is_person(session_id) and party == "creator" and not wakes
         ):
             continue
         to_whom = f" to {_name(store, task['owner'])}" if move == "assign" and task["owner"] else ""

@@ -129,7 +129,7 @@ def claims_for(editor: Editor, task: Recorded) -> list[Claim]:
     """The owner's claims that name the task or its paths, or were made while it was their newest task."""
     holder = task["owner"] or editor.me
     held = [claim for claim in claims.read(editor.store) if claim["holder"] == holder]
-    if not held:
+    if not held or sessions.machine_of(holder):
         return []
     related = families.load(editor.store)
     in_hand = [

@@ -84,7 +84,12 @@ def transfer(store: Store, former: str, heir: str) -> list[str]:
     with JOURNAL.writing(store) as log:
         owned = [task["id"] for task in listed(store) if task["owner"] == former]
         adoption = {"event": "assign", "owner": heir, "by": heir, "adopted": True}
-        log.append([adoption | {"id": task_id} for task_id in owned])
+        events = [adoption | {"id": task_id} for task_id in owned]
+        if store.is_linked():
+            from dia.core.work import sharing
+
+            sharing.queue_adoption(store, events)
+        log.append(events)
     return owned
 
 

@@ -1,0 +1,1 @@
+"""The hub: a nats-server that dia configures. It knows machines and subjects, and reads no mail."""

@@ -1,0 +1,1 @@
+"""`dia link` and `dia hub`."""

@@ -1,0 +1,129 @@
+"""Much mail among three machines while things break, and many machines. DIA_SOAK=1 runs both at full size."""
+
+import os
+import random
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
+
+import pytest
+
+from dia.core.mail import mailbox
+from dia.core.sessions import peers
+from dia.link import settings
+from dia.link.hub import record
+from dia.live import linking
+from tests.link.fleet import SERVER, SSH, UPLINK, until
+from tests.support import SOAK
+
+MESSAGES, MACHINES = (5000, 50) if SOAK else (300, 4)
+
+
+def all_mail(node):
+    """Each message's body, state and answer."""
+    store, found = node.store, {}
+    mail = [message for inbox in mailbox.all_open(store).values() for message in inbox]
+    mail += [
+        m for owner in mailbox.owners(store, ("collab", "finished")) for m in mailbox.finished(store, owner)
+    ]
+    for message in mail:
+        found[message["id"]] = (message["body"], message["state"], message["reply_id"])
+    return found
+
+
+@pytest.mark.timeout(1800 if SOAK else 300)
+def test_no_mail_is_lost_or_doubled_and_states_agree(fleet):
+    box = fleet.node("box")
+    box.serve_ssh(delay=0.03)
+    nodes = [box, fleet.node("early", seconds_ahead=-3600), fleet.node("late", seconds_ahead=3600)]
+    for node in nodes[1:]:
+        node.dia("link", "add", "box", "--name", node.name)
+    for node in nodes:
+        node.bridge("agent", busy=True, receipts=True)
+    for node, other in permutations(nodes, 2):
+        node.sees(f"agent@{other.name}")
+    dice, is_over, faults, sent = random.Random(1), threading.Event(), Counter(), {}
+
+    def break_things():
+        victims = [(node, UPLINK) for node in nodes] + [(box, SERVER), *((node, SSH) for node in nodes[1:])]
+        while not is_over.wait(dice.uniform(0.3, 1.5)):
+            if dice.random() < 0.2:
+                fleet.switch.cut((node := dice.choice(nodes)).namespace)
+                is_over.wait(dice.uniform(0.5, 7))
+                fleet.switch.mend(node.namespace)
+                faults["partition"] += 1
+            else:
+                node, part = dice.choice(victims)
+                faults[part] += node.namespace.kill(part)
+
+    def talk(node):
+        own_dice, others = random.Random(node.name), [other for other in nodes if other is not node]
+        while len(sent) < MESSAGES:
+            other, body = own_dice.choice(others), f"{node.name} {own_dice.random()}"
+            asked = node.ask("agent", f"agent@{other.name}", body=body)
+            sent[asked] = (node, other, body)
+            if own_dice.random() < 0.1:
+                node.json("agent", "close", asked)
+            for message in node.mail("agent")[-2:]:
+                action, body = own_dice.choice(["reply", "ack", "close"]), f"Answer {own_dice.random()}"
+                if action == "reply" and message["requires_reply"]:
+                    # Its sender may just have withdrawn it.
+                    if isinstance(
+                        reply := node.outcome("agent", "reply", message["id"], "--body", body), dict
+                    ):
+                        asker = next(n for n in others if reply["to"]["session_id"].endswith(n.name))
+                        sent[reply["id"]] = (node, asker, body)
+                else:
+                    node.outcome("agent", "ack" if action == "ack" else "close", message["id"])
+            time.sleep(0.08)
+
+    with ThreadPoolExecutor(4) as pool:
+        breaker = pool.submit(break_things)
+        try:
+            list(pool.map(talk, nodes))
+        finally:
+            is_over.set()
+        breaker.result()
+    for node in nodes * 3:
+        node.dia("link", "sync", "--timeout", "5m", timeout=300)
+
+    found = {node: all_mail(node) for node in nodes}
+    for message_id, (sender, recipient, body) in sent.items():
+        assert found[sender][message_id] == found[recipient][message_id]
+        assert found[recipient][message_id][0] == body
+    bodies = Counter(body for mail in found.values() for body, _, _ in mail.values())
+    assert {bodies[body] for _, _, body in sent.values()} == {2}
+    assert faults.total() >= 2
+    assert "refused" not in "".join(node.log for node in nodes)
+    print(f"{len(sent)} messages; faults: {dict(faults)}")
+
+
+@pytest.mark.timeout(1800 if SOAK else 300)
+def test_all_machines_reach_each_other(fleet):
+    hub = fleet.hub()
+    nodes = [hub.join(fleet.node(f"m{number}")) for number in range(MACHINES)]
+    keys = {name: member["key"] for name, member in record.required(hub.operator.store)["members"].items()}
+    for node in nodes:
+        # As `link share` and a `link trust` for each would leave it.
+        with settings.editing(node.store) as link:
+            link["trusted"], link["shared"] = keys, {"git.example.invalid/team/app": True}
+        fleet.callback(os.close, linking.use(node.store))
+        node.register("agent")
+        node.dia("link", "sync")
+    for node in nodes:
+        until(
+            lambda node=node: (
+                len(peers.state(node.store)["online"]) == len(peers.listed(node.store)) == MACHINES - 1
+            ),
+            300,
+        )
+    for node in nodes:
+        assert len(node.send("agent", "@repo", f"From {node.name}")) == MACHINES - 1
+    for node in nodes:
+        expected = sorted(f"From {other.name}" for other in nodes if other is not node)
+        until(
+            lambda node=node, expected=expected: sorted(m["body"] for m in node.mail("agent")) == expected,
+            300,
+        )

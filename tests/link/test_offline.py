@@ -1,0 +1,135 @@
+"""Mail that is sent while something is down arrives once when it is back."""
+
+import shutil
+
+import orjson
+
+from dia.core.mail import threads
+from dia.core.sessions import peers
+from dia.link import wire
+from tests.link.fleet import SERVER, SSH, UPLINK, until
+from tests.support import ids
+
+
+def shown(node, message_id):
+    return threads.get(node.store, message_id)
+
+
+def test_apart_both_sides_queue_and_add_to_one_thread(fleet):
+    laptop, box = fleet.pair()
+    laptop.bridge("web"), box.bridge("api")
+    laptop.sees("api@box"), box.sees("web@laptop")
+    asked, crossed = (laptop.ask("web", "@api", body=body) for body in ("First?", "Second?"))
+    box.receives("api", crossed)
+
+    fleet.switch.cut(laptop.namespace)
+    laptop.namespace.kill(SSH), box.namespace.kill("hub pipe")
+    until(lambda: not laptop.is_connected and peers.presence_of(box.store, "web@laptop") == "away")
+    assert [each["presence"] for each in laptop.json("web", "who")] == ["idle", "away"]
+    assert laptop.refusal("web", "wait", asked, "--timeout", "3s").code == "E_TIMEOUT"
+    assert laptop.refusal("web", "out", "--to", "@repo", "--body", "All").code == "E_UNKNOWN_RECIPIENT"
+
+    ours = [laptop.send("web", "@api", f"Ours {n}", "--thread", asked, "--kind", "notify") for n in range(3)]
+    theirs = [box.send("api", "@web", f"Theirs {n}", "--thread", asked, "--kind", "notify") for n in range(3)]
+    assert {(m["delivery"]["mode"], m["delivery"]["reason"]) for m in ours} == {("queued", "offline")}
+    assert {(m["delivery"]["mode"], m["delivery"]["reason"]) for m in theirs} == {("queued", "away")}
+    assert "queued" in laptop.text("web", "out", "--to", "@api", "--body", "Plain")
+    laptop.json("web", "close", crossed)
+    reply = box.json("api", "reply", crossed, "--body", "In time")
+
+    fleet.switch.mend(laptop.namespace)
+    laptop.dia("link", "sync"), box.dia("link", "sync")
+    whole = [asked, *(m["id"] for pair in zip(theirs, ours, strict=True) for m in pair)]
+    assert len(set(whole)) == 7
+    for node, session in ((laptop, "web"), (box, "api")):
+        assert ids(node.json(session, "thread", asked)) == whole
+        assert (shown(node, crossed)["state"], shown(node, crossed)["reply_id"]) == ("replied", reply["id"])
+
+
+def test_mail_outlasts_its_senders_leaving_and_the_hubs_end(fleet):
+    hub = fleet.hub()
+    one, two = hub.team("one", "two")
+    one.register("a"), two.register("b")
+    two.dia("link", "sync"), one.dia("link", "sync")
+
+    hub.stop()
+    until(lambda: not one.is_connected)
+    while_down = [one.send("a", "b@two", f"Down {n}") for n in range(100)]
+    assert {m["delivery"]["reason"] for m in while_down} == {"offline"}
+    assert one.dia("link", "status")["machines"][0]["queued"] == 100
+    assert "E_OFFLINE" in one.run("link", "sync").stderr
+
+    two.namespace.kill(UPLINK)
+    hub.start()
+    while_away = [one.send("a", "b@two", f"Away {n}") for n in range(100)]
+    assert one.dia("link", "sync")["machines"][0]["queued"] == 0
+    one.namespace.kill(UPLINK)
+    hub.stop(), hub.start()
+
+    two.dia("link", "sync")
+    assert sorted(ids(two.mail("b"))) == sorted(ids(while_down + while_away))
+
+
+def test_a_hub_that_loses_its_data_is_filled_again(fleet):
+    hub = fleet.hub()
+    one, two = hub.team("one", "two")
+    one.register("a"), two.register("b")
+    task = one.json("a", "task", "add", "Work")["id"]
+    two.dia("link", "sync"), one.dia("link", "sync")
+    closed = one.send("a", "b@two", "To be closed")["id"]
+    two.receives("b", closed)
+
+    one.namespace.kill(UPLINK)
+    two.json("b", "close", closed), two.json("b", "task", "take", task)
+    lost = two.send("b", "a@one", "Only on the hub")["id"]
+    two.dia("link", "sync")
+    two.namespace.kill(UPLINK)
+    hub.stop()
+    shutil.rmtree(hub.operator.hub_folder / "data")
+    hub.start()
+    assert "dia hub config" in one.run("link", "sync").stderr
+    hub.operator.dia("hub", "config")
+
+    # The machine with the older task comes first.
+    one.dia("link", "sync"), two.dia("link", "sync")
+    one.receives("a", lost)
+    until(lambda: shown(one, closed)["state"] == "closed")
+    until(lambda: one.json("a", "task", "show", task)["owner"] == "b@two")
+
+
+def test_a_full_hub_leaves_mail_with_its_sender(fleet):
+    hub = fleet.hub()
+    one, two = hub.team("one", "two")
+    one.register("a"), two.register("b")
+    two.dia("link", "sync"), one.dia("link", "sync")
+    two.namespace.kill(UPLINK)
+
+    async def shrink(admin):
+        config = (await admin.ask(wire.MAIL_INFO))["config"]
+        await admin.ask("$JS.API.STREAM.UPDATE.MAIL", orjson.dumps(config | {"max_msgs_per_subject": 3}))
+
+    hub.as_operator(shrink)
+    sent = [one.send("a", "b@two", f"Number {n}") for n in range(5)]
+    done = one.run("link", "sync")
+    assert done.returncode == 1
+    assert "Run `dia link sync` there" in done.stdout
+    two.dia("link", "sync")
+    until(lambda: sorted(ids(two.mail("b"))) == sorted(ids(sent)))
+
+
+def test_whatever_is_killed_comes_back(fleet):
+    laptop, box = fleet.pair()
+    laptop.bridge("web"), box.bridge("api")
+    laptop.sees("api@box")
+    victims = [
+        (laptop, UPLINK),
+        (laptop, SSH),
+        (box, UPLINK),
+        (box, SERVER),
+        (box, "hub pipe"),
+        (box, "on_demand"),
+    ]
+    for node, part in victims:
+        until(lambda node=node, part=part: node.namespace.kill(part))
+        box.receives("api", laptop.send("web", "@api", f"After {part} on {node.name}")["id"])
+    assert len(box.mail("api")) == len(victims)
