@@ -50,6 +50,15 @@ def connected(namespace, action, *login):
         return asyncio.run(act())
 
 
+def fake_desktop(bin_folder, env):
+    """Stands in for notify-send. Returns a function that gives all that was shown."""
+    (shown := bin_folder / "shown").touch()
+    (bin_folder / "notify-send").write_text(f'#!/bin/sh\necho "$@" >> {shown}\n')
+    (bin_folder / "notify-send").chmod(0o700)
+    env["WAYLAND_DISPLAY"] = "none"
+    return shown.read_text
+
+
 class SshKeys:
     """A host key and a user's key of the test's own. Nothing of this machine's SSH set-up is read."""
 
@@ -153,14 +162,6 @@ class Node(Machine):
         for session in sessions:
             assert bridge.run(session, "whoami", "--handle", session)["ok"]
         return bridge
-
-    def desktop(self):
-        """Stands in for notify-send. Returns a function that gives all that was shown."""
-        (shown := self.bin / "shown").touch()
-        (self.bin / "notify-send").write_text(f'#!/bin/sh\necho "$@" >> {shown}\n')
-        (self.bin / "notify-send").chmod(0o700)
-        self.env["WAYLAND_DISPLAY"] = "none"
-        return shown.read_text
 
     def on_the_hub(self, action):
         """Awaits `action(connection)`, logged in with this machine's key."""

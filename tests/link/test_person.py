@@ -3,7 +3,7 @@
 import orjson
 
 from dia.core.mail import voice
-from tests.link.fleet import SSH, until
+from tests.link.fleet import SSH, fake_desktop, until
 from tests.person.support import at_terminal
 from tests.support import edit_json
 
@@ -47,7 +47,7 @@ def test_the_persons_words_are_theirs_on_the_box_and_nowhere_else(fleet):
 
 def test_notifications_go_to_the_laptop_while_it_is_there(fleet):
     laptop, box = fleet.node("laptop"), fleet.node("box")
-    on_laptop, on_box = laptop.desktop(), box.desktop()
+    on_laptop, on_box = (fake_desktop(node.bin, node.env) for node in (laptop, box))
     box.serve_ssh()
     laptop.dia("link", "add", "box", "--name", "laptop")
     laptop.bridge("web"), box.bridge("api")

@@ -80,7 +80,9 @@ def pack(view: View, thread: Thread, message: Message) -> Letter | None:
     for party in ("from", "to"):
         sent[party] = sent[party] | {"session_id": wire.qualified(sent[party]["session_id"], view.machine)}
     if view.settings["route"] == "tls":
-        # It may name a repository that is not shared.
+        # These may tell of a repository that is not shared. The roster has them for those that are.
+        own = sent["from" if is_senders else "to"]
+        own["display_name"] = sessions.default_name(own["session_id"], own["host"])
         sent["from"]["cwd"] = None
     letter = Letter(message=sent, answers=[], voice=None)
     for seq, how in thread.answers_of(message["seq"]) if is_senders else ():

@@ -86,7 +86,7 @@ def ask(store: Store, asker: Session, orders: Orders) -> tuple[str, Launch]:
                 "E_BUDGET", f"{MOST_OPEN} requests of yours are open", "Wait for the person's answers."
             )
         with threads.started(store) as thread:
-            question_id = envelope.message_id(thread.id, thread.next_seq())
+            question_id = envelope.message_id(thread.id, thread.next_seq(sessions.HUMAN))
             body = _description(store, launch, orders["prompt"], question_id)
             subject = f"{addresses.short(asker)} asks to start {launch['agent']}"
             draft = Draft(subject, body, "question", requires_reply=True)

@@ -51,7 +51,7 @@ class Permission:
         # Notifications show the subject, so it holds no command line.
         subject = f"{addresses.short(asker)} asks for permission: {self._kind}"
         with threads.started(store) as thread:
-            body = self._body(envelope.message_id(thread.id, thread.next_seq()))
+            body = self._body(envelope.message_id(thread.id, thread.next_seq(sessions.HUMAN)))
             question = depositing.deposit(thread, asker, person, Draft(subject, body, "question", True))
         return question["id"], voice.wording(store, question)
 
