@@ -17,6 +17,8 @@ class Launching(NamedTuple):
     acp: Words | None = None
     # What opens its terminal UI.
     terminal: Words | None = ()
+    # Whether its adapter learns of a resumed session, and of the prompt for it, only from variables.
+    resumes_by_variables: bool = False
     # Commands that end a turn which the host's service goes on with after its terminal has closed.
     cut_short: tuple[Words, ...] = ()
 
@@ -28,7 +30,12 @@ def filled(words: Words, value: str) -> Sequence[str]:
 # A value follows `--` or `=`, so that it may begin with a dash.
 _LAST = ("--", "{}")
 _OPENCODE = Launching(
-    ("opencode", "opencode2"), ("--prompt={}",), ("--session={}",), ("--agent={}",), ("acp",)
+    ("opencode", "opencode2"),
+    ("--prompt={}",),
+    ("--session={}",),
+    ("--agent={}",),
+    ("acp",),
+    resumes_by_variables=True,
 )
 _GEMINI = Launching(("gemini",), ("--prompt-interactive={}",), ("--resume={}",), acp=("--acp",))
 

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from dia.core.base.errors import DiaError
-from dia_cli.agents import specs
+from dia_cli.agents import health, specs
 
 SECRET = "sk-very-secret"
 ZED = f"""
@@ -188,3 +188,9 @@ def test_refreshing(machine):
         server.shutdown()
     assert refresh(200) == "E_SOURCE"
     assert machine.outcome(None, "agent", "catalog", "--refresh", "file:///nowhere") == "E_USAGE"
+
+
+def test_doctor_names_an_added_agent_whose_program_is_missing(machine):
+    machine.json(None, "agent", "add", json.dumps(BINARY), "--yes")
+    (finding,) = health.check(machine.store).findings
+    assert "two" in finding.problem and "on the PATH" in finding.cure

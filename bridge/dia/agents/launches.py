@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypedDict
 
+from dia.core.base import times
 from dia.core.base.errors import Failure
 from dia.core.base.text import Name
+from dia.core.sessions import presence
 from dia.core.store import locks
 from dia.core.store.store import Store
 
@@ -18,6 +20,7 @@ STARTED = (*FOLDER, "started")
 REQUESTS = (*FOLDER, "requests")
 
 CUE_LENGTH = 500
+KEPT = 90 * times.DAY
 
 
 class Worktree(TypedDict):
@@ -116,7 +119,16 @@ def of_session(store: Store, session_id: str) -> Launch | None:
 
 
 def keep(store: Store, session_id: str, launch: Launch) -> None:
-    records(store).save_derived(STARTED, session_id, launch | {"session_id": session_id})
+    """What it takes to stop and resume the session. That needs no prompt."""
+    kept = launch | {"session_id": session_id, "command": launch["command"][:1], "handoff": None}
+    records(store).save_derived(STARTED, session_id, kept | {"prompt": None, "cue": None})
+
+
+def forget_old(store: Store) -> None:
+    for key in records(store).keys(STARTED):
+        status = records(store).stat(STARTED, name := f"{key}.json")
+        if status and store.now() - status.st_mtime > KEPT and presence.is_gone(store, key):
+            records(store).remove(STARTED, name)
 
 
 def pass_on(store: Store, former_id: str, session_id: str) -> None:

@@ -26,9 +26,10 @@ class Request(TypedDict):
     root: str
     asker: Name
     orders: Orders
-    # What would run, and the digest of the question that shows it.
+    # What would run, the question's text that shows it, and the question's digest.
     command: list[str]
     cwd: str
+    text: str
     wording: str
 
 
@@ -44,7 +45,7 @@ def shown_command(launch: Launch) -> list[str]:
     return [name if planning.program_of([name]) == program else program, *arguments]
 
 
-def _description(store: Store, launch: Launch, prompt: str | None, question_id: str) -> str:
+def _description(store: Store, launch: Launch, prompt: str | None) -> str:
     task = tasks.get(store, launch["task"]) if launch["task"] else None
     facts = {
         "Command": shlex.join(shown_command(launch)) + (", headless" if launch["is_headless"] else ""),
@@ -57,7 +58,6 @@ def _description(store: Store, launch: Launch, prompt: str | None, question_id: 
     lines = [f"{label}: {fact}" for label, fact in facts.items() if fact]
     if prompt:
         lines += ["It gets this as a peer's handoff, and not as your words:", quoted(prompt)]
-    lines += [f"To start it: dia start --approve {question_id}", f"To refuse: dia say {question_id} no"]
     return "\n".join(lines)
 
 
@@ -87,7 +87,10 @@ def ask(store: Store, asker: Session, orders: Orders) -> tuple[str, Launch]:
             )
         with threads.started(store) as thread:
             question_id = envelope.message_id(thread.id, thread.next_seq(sessions.HUMAN))
-            body = _description(store, launch, orders["prompt"], question_id)
+            text = _description(store, launch, orders["prompt"])
+            body = (
+                f"{text}\nTo start it: dia start --approve {question_id}\nTo refuse: dia say {question_id} no"
+            )
             subject = f"{addresses.short(asker)} asks to start {launch['agent']}"
             draft = Draft(subject, body, "question", requires_reply=True)
             sending.check(draft)
@@ -98,14 +101,14 @@ def ask(store: Store, asker: Session, orders: Orders) -> tuple[str, Launch]:
             orders=orders,
             command=shown_command(launch),
             cwd=launch["cwd"],
+            text=text,
             wording=voice.wording(store, question),
         )
         launches.records(store).save(launches.REQUESTS, question_id, request)
     return question_id, launch
 
 
-def approved(store: Store, question_id: str) -> tuple[Launch, str]:
-    """The launch, and the folder in which it was asked for."""
+def approved(store: Store, question_id: str) -> tuple[Launch, Request]:
     envelope.split_id(question_id)
     if (request := load(store, question_id)) is None:
         hint = "It may have been started already. `dia in --session human` lists what waits for you."
@@ -122,4 +125,4 @@ def approved(store: Store, question_id: str) -> tuple[Launch, str]:
         problem = f"the command line or the folder would no longer be what {question_id} shows"
         raise DiaError("E_CONSENT", problem, again)
     launch["handoff"] = Handoff(question=question_id, asker=request["asker"], text=orders["prompt"])
-    return launch, orders["cwd"]
+    return launch, request

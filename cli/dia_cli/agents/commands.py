@@ -100,8 +100,9 @@ def start(
         _refuse_with(
             "--approve", {"an agent": agent, **for_one, **for_any, "--land": land, "--": list(host_args)}
         )
-        launch, cwd = asking.approved(call.store, approve)
-        return _carry_out(call, launch | {"patience": _patience(timeout)}, cwd, detach)
+        launch, request = asking.approved(call.store, approve)
+        call.streams.progress(request["text"])
+        return _carry_out(call, launch | {"patience": _patience(timeout)}, request["orders"]["cwd"], detach)
     if agent is None:
         raise DiaError(
             "E_USAGE", "name the agent to start", "For example: dia start codex --task ID --worktree"

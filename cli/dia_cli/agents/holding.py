@@ -137,6 +137,7 @@ def give_back(store: Store, launch: Launch) -> None:
 
 def sweep(store: Store) -> None:
     """Tidies up after starts that were killed together with whoever waited for them."""
+    launches.forget_old(store)
     for launch in launches.all_starting(store):
         # One that has only just failed is left to its own command, which says why.
         if store.now() - launch["running_at"] > 2 * launch["patience"] and not processes.is_running(launch):

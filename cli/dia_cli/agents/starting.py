@@ -4,7 +4,6 @@ import os
 import re
 import signal
 import time
-from collections.abc import Mapping
 from typing import NoReturn, TypedDict
 
 from dia.agents import launches
@@ -13,6 +12,7 @@ from dia.core.base.errors import DiaError
 from dia.core.base.text import shorten
 from dia.core.sessions import addresses, identity
 from dia.core.store.store import Store
+from dia_adapters.launching import LAUNCHING
 from dia_cli import process
 from dia_cli.agents import holding, processes, windows
 
@@ -29,9 +29,12 @@ class Started(TypedDict):
     task: str | None
 
 
-def host_environment(env: Mapping[str, str]) -> dict[str, str]:
-    """The new session is not the caller's."""
-    return {name: value for name, value in env.items() if name != identity.OWN_VARIABLE}
+def host_environment(launch: Launch) -> dict[str, str]:
+    """The caller's, except that the new session is not the caller."""
+    env = {name: value for name, value in os.environ.items() if name != identity.OWN_VARIABLE}
+    if launch["resumes"] and not launch["is_headless"] and LAUNCHING[launch["agent"]].resumes_by_variables:
+        env |= {"DIA_RESUMED": launch["resumes"], "DIA_RESUMED_PROMPT": launch["prompt"] or ""}
+    return env | {"PWD": launch["cwd"]}
 
 
 def leave_to_keeper(store: Store, launch: Launch) -> None:
@@ -45,7 +48,7 @@ def become(store: Store, launch: Launch) -> NoReturn:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     os.chdir(launch["cwd"])
-    os.execve(launch["command"][0], launch["command"], host_environment(os.environ) | {"PWD": launch["cwd"]})
+    os.execve(launch["command"][0], launch["command"], host_environment(launch))
 
 
 def spawn(store: Store, launch: Launch, *, detach: bool) -> "Start":
@@ -56,7 +59,7 @@ def spawn(store: Store, launch: Launch, *, detach: bool) -> "Start":
             if launch["is_headless"]:
                 launch["pid"] = processes.detach(store, "headless", launch)
             else:
-                launch = windows.open_window(store, launch, host_environment(os.environ), detach=detach)
+                launch = windows.open_window(store, launch, host_environment(launch), detach=detach)
             launch["running_at"] = time.time()
             launches.save(store, launch)
     except BaseException:

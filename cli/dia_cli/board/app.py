@@ -16,10 +16,12 @@ from dia.commands.status import session_problems, survey
 from dia.commands.text import grid
 from dia.commands.text.grid import Cell
 from dia.core.base.errors import DiaError
-from dia.core.base.text import shorten
+from dia.core.base.text import printable, shorten
 from dia.core.sessions import addresses, families
 from dia.core.sessions.sessions import HUMAN
+from dia.core.work import tasks
 from dia.core.work.ledger import Task
+from dia_cli.agents import asking
 from dia_cli.board import forms, keys, repositories, subjects, tmux, worktrees
 from dia_cli.board.dialogs import Choice, Confirm, Reader
 from dia_cli.board.searching import Search
@@ -159,6 +161,29 @@ class Board(View):
         folder = repositories.folder_of_task(self.backend, subject.task, self._live())
         await worktrees.land(self, self.backend, subject.task["id"], folder)
         self.look_now()
+
+    async def _approve(self, subject: Subject) -> None:
+        """What it shows is dia's own record, and not the message, which lies in the store."""
+        assert subject.message
+        _, request = await asyncio.to_thread(asking.approved, self.backend.store(), subject.message["id"])
+        shown: list[Cell] = [(printable(request["text"]).expandtabs(4), "plain")]
+        if await self.push_screen_wait(Reader("Start this agent? Press p again", lambda: shown, ["approve"])):
+            await self._perform(["dia", "start", "--approve", subject.message["id"]])
+
+    async def _resume(self, subject: Subject) -> None:
+        await self._perform(["dia", "resume", subject.session_id or ""], "Reopens it in its host and folder.")
+
+    async def _stop(self, subject: Subject) -> None:
+        name = self.backend.label(subject.session_id or "")
+        await self._perform(["dia", "stop", subject.session_id or ""], f"Ends {name}, which keeps its task.")
+
+    def action_start(self) -> None:
+        task = self.subject.task
+        if task and tasks.is_ready(task, None):
+            folder = repositories.folder_of_task(self.backend, task, self._live())
+            self._open(forms.start_agent(self.backend, folder, task["id"]))
+        else:
+            self._open(forms.start_agent(self.backend, self._folder(), ""))
 
     async def action_say(self) -> None:
         await self._say(self.subject)

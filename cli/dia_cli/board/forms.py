@@ -18,6 +18,8 @@ from dia.core.base.text import one_line, printable
 from dia.core.mail import voice
 from dia.core.mail.envelope import Message
 from dia.core.work.ledger import Task
+from dia_adapters.launching import LAUNCHING
+from dia_cli.agents import planning
 from dia_cli.board.backend import Backend
 from dia_cli.board.dialogs import CANCEL, titled
 from dia_cli.board.pane import styled
@@ -172,3 +174,22 @@ def reject_task(backend: Backend, task: Task) -> Form:
         lambda typed: Values("task reject", {"task_id": task["id"], "reason": typed["reason"]}),
         above=[(printable(f"Evidence: {task['evidence'] or 'none'}"), "dim")],
     )
+
+
+def start_agent(backend: Backend, cwd: str, task_id: str) -> Form:
+    def command(typed: Typed) -> Values:
+        given: dict[str, object] = {name: text for name, text in typed.items() if text.strip()}
+        worktree = typed["worktree"]
+        given["worktree"] = {"yes": "", "no": None, "": None}.get(worktree.lower(), worktree)
+        return Values("start", given | {"headless": typed["headless"].lower().startswith("y")})
+
+    found = [name for name, host in LAUNCHING.items() if planning.program_of(host.programs)]
+    fields = [
+        Field("agent", "Agent", ", ".join(found) or "one that was added"),
+        Field("task", "Task", "its id, or none", task_id),
+        Field("worktree", "Worktree", "yes, no, or a name", "yes" if task_id else "no"),
+        Field("headless", "Headless", "yes or no", "no"),
+        Field("handle", "Handle", "by default, after its host and task"),
+        Field("prompt", "", "Its first prompt, in your own voice; it needs none with a task"),
+    ]
+    return Form(backend, f"Start an agent in {cwd}", fields, command, cwd=cwd)

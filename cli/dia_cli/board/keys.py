@@ -16,6 +16,7 @@ class Key(NamedTuple):
 ABOUT_A_ROW = (
     Key("enter", "read", "read", "Read the thread, or all about the session, task or claim"),
     Key("r", "reply", "reply", "Answer the message, in your own voice"),
+    Key("p", "approve", "approve", "Start the agent that the message asks for, after showing it"),
     Key("t", "terminal", "terminal", "Go to the session's tmux pane"),
     Key("x", "cure", "cure", "Run the problem's cure, after showing it"),
     Key("l", "land", "land", "Check the task's work, and land it"),
@@ -26,12 +27,15 @@ ABOUT_A_ROW = (
     Key("u", "release", "release", "Put the task back, with no owner"),
     Key("c", "close", "close", "Close the message, or release the claim"),
     Key("h", "hand_over", "hand over", "Hand an ended session's work to another"),
+    Key("m", "resume", "resume", "Reopen the ended session"),
+    Key("z", "stop", "stop", "End the agent, if dia started it"),
 )
 SAY = Key("s", "say", "say", "Tell a session or a group something, in your own voice")
 ANYWHERE = (
     SAY,
     Key("/", "search", "search", "Search all mail and tasks"),
     Key("n", "add", "new task", "Add a task"),
+    Key("i", "start", "start agent", "Start an agent, on the task under the cursor if that is free"),
     Key("w", "worktrees", "worktrees", "List the worktrees and their conflicts, and land one"),
     Key("o", "log", "log", "Show what has happened lately"),
     Key("g", "graph", "graph", "Show the task graph"),

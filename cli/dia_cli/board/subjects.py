@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
+from dia.agents import launches
 from dia.commands.engine import runner
 from dia.commands.engine.request import Values
 from dia.commands.person import log, peek
@@ -18,9 +19,10 @@ from dia.core.base.errors import DiaError
 from dia.core.base.text import one_line, printable, shorten
 from dia.core.mail import envelope
 from dia.core.sessions import addresses
-from dia.core.sessions.sessions import SYSTEM, heir_of
+from dia.core.sessions.sessions import NO_HOST, SYSTEM, heir_of
 from dia.core.work import ledger
 from dia.core.work.ledger import Task
+from dia_cli.agents import asking
 from dia_cli.board import tmux
 from dia_cli.board.backend import Backend, Snapshot
 
@@ -80,6 +82,9 @@ def actions(backend: Backend, snapshot: Snapshot, subject: Subject) -> list[str]
         "release": is_open and task and task["owner"],
         "close": subject.message or subject.claim_id,
         "hand_over": session and not is_live,
+        "approve": subject.message and asking.load(backend.store(), subject.message["id"]),
+        "resume": session and not is_live and session["host"] != NO_HOST,
+        "stop": is_live and launches.of_session(backend.store(), subject.session_id or ""),
     }
     return [action for action, fits in applies.items() if fits]
 
@@ -170,6 +175,7 @@ def _session(
     seen = peek.glimpse(store, key)
     yield from _passage("Last prompt", seen["prompt"], is_opened)
     yield from _passage("Last answer", seen["answer"], is_opened)
+    yield from _passage("Lately", seen["transcript"] if is_opened else None, is_opened)
     ids = {h["id"] for h in (*status["owed"], *status["human_inbox"]) if key in (h["sender"], h["recipient"])}
     ids |= {task["id"] for task in status["tasks"] if task["owner"] == key}
     yield from _listed(snapshot, ids | {c["id"] for c in status["claims"] if c["holder"] == key}, columns)

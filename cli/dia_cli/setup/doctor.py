@@ -2,15 +2,17 @@
 
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Literal, TypedDict
 
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
 from dia.core.sessions import git_folders
+from dia_cli.agents import health
 from dia_cli.setup.places import places_of
 from dia_cli.setup.planning import as_text
-from dia_install.doctor import examine
+from dia_install.doctor import examine, guarded
 from dia_install.doctor.model import Check
 
 Health = Literal["fine", "warning", "broken"]
@@ -40,6 +42,7 @@ def doctor(call: Call) -> Output[Diagnosis]:
     worktree = git_folders.enclosing(os.path.realpath(call.cwd))
     root = Path(worktree.root if worktree else call.cwd)
     checks = examine(places_of(call), call.store, Path(sys.argv[0]), root)
+    checks.append(guarded("agents", partial(health.check, call.store)))
     worst = max(map(_severity, checks))
     results = [
         Result(

@@ -16,29 +16,29 @@ from dia_install.doctor.model import Check
 
 def examine(places: Places, store: Store, program: Path, root: Path) -> list[Check]:
     """`program` is the `dia` that is running, and `root` the repository that it runs in."""
-    checks = [_guarded("store", partial(machine.check_store, store))]
+    checks = [guarded("store", partial(machine.check_store, store))]
     try:
         plan = apply.survey(places)
     except DiaError as error:
         checks.append(_failed("receipts", error))
     else:
-        checks.append(_guarded("receipts", partial(installation.check_receipts, plan)))
-        checks += [_guarded(host, partial(installation.check_host, plan, host)) for host in HOSTS]
+        checks.append(guarded("receipts", partial(installation.check_receipts, plan)))
+        checks += [guarded(host, partial(installation.check_host, plan, host)) for host in HOSTS]
         checks += [installation.check_kits(plan), installation.check_personas(plan)]
     return [
         *checks,
         machine.check_path(places, program),
         machine.check_watches(Path("/proc")),
-        _guarded("notify", partial(notifications.check, store)),
-        *([_guarded("link", partial(link.check, store))] if link.is_wanted(store) else []),
-        _guarded("notes", partial(project.check_notes, store, root)),
-        _guarded("deps", partial(project.check_dependencies, places, root, date.today())),
-        _guarded("log", partial(machine.check_log, places)),
-        _guarded("message", partial(machine.check_message, store)),
+        guarded("notify", partial(notifications.check, store)),
+        *([guarded("link", partial(link.check, store))] if link.is_wanted(store) else []),
+        guarded("notes", partial(project.check_notes, store, root)),
+        guarded("deps", partial(project.check_dependencies, places, root, date.today())),
+        guarded("log", partial(machine.check_log, places)),
+        guarded("message", partial(machine.check_message, store)),
     ]
 
 
-def _guarded(name: str, check: Callable[[], Check]) -> Check:
+def guarded(name: str, check: Callable[[], Check]) -> Check:
     """One check that cannot run must not hide the others."""
     try:
         return check()

@@ -103,13 +103,22 @@ export async function server({ client, directory }) {
     bridge.delivered(id, notice);
   }
 
+  // With `dia resume`: opencode tells a plugin nothing of a reopened session, and ignores --prompt for one.
+  const { DIA_RESUMED: resumed, DIA_RESUMED_PROMPT: text } = process.env;
+  guarded(async () => {
+    if (!resumed || isOneShot) return;
+    delete process.env.DIA_RESUMED;
+    meet((await client.session.get({ path: { id: resumed } })).data, Boolean(text));
+    if (text) await send(resumed, { text, ids: [], summary: "dia: resumed", voice: false });
+  })();
+
   return {
     event: guarded(({ event }) => onEvent(event)),
     "chat.message": guarded(onMessage),
     "tool.execute.after": guarded(afterTool),
     "shell.env": guarded(({ sessionID }, { env }) => {
       for (const variable of identityVariables) if (process.env[variable]) env[variable] = "";
-      Object.assign(env, { DIA_ROOT: root }, sessionID && { [sessionVariable]: sessionID });
+      Object.assign(env, { DIA_ROOT: root, DIA_RESUMED: "" }, sessionID && { [sessionVariable]: sessionID });
     }),
     tool: {
       [tool.name]: {

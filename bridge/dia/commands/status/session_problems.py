@@ -7,6 +7,7 @@ from dia.commands.status.survey import Problem, Survey, as_person, grouped, ids,
 from dia.commands.work.claims import Held
 from dia.core.base import times
 from dia.core.base.text import plural
+from dia.core.mail import mailbox
 from dia.core.mail.envelope import Message
 from dia.core.sessions import sessions
 from dia.core.sessions.families import Families
@@ -27,14 +28,18 @@ def needs(survey: Survey) -> Iterator[Problem]:
             continue
         what = "waits for your approval" if is_approval else "stopped on an error"
         detail = f": {inline(session['needs_detail'], 60)}" if session["needs_detail"] else ""
+        # A headless agent has no terminal, and asks by mail.
+        mail = mailbox.sent_open(survey.store, key) if is_approval else []
+        asked = [m["id"] for m in mail if m["to"]["session_id"] == HUMAN and "permission" in m["refs"]][-1:]
+        where = f"its question: dia show {asked[0]}" if asked else "it in that session's terminal."
         yield Problem(
             kind="approval" if is_approval else "error",
             summary=f"{survey.name(key)} {what}{detail}",
             since=session["needs_since"] or session["last_seen"],
             sessions=[key],
-            ids=[],
+            ids=asked,
             cure=[] if is_approval else ["dia", "say", survey.address(key), "Try again."],
-            cure_effect="Answer it in that session's terminal."
+            cure_effect=f"Answer {where}"
             if is_approval
             else "Starts another turn. Mend the cause first, if it is yours to mend.",
         )
@@ -166,6 +171,7 @@ def abandoned(survey: Survey) -> Iterator[Problem]:
             continue
         heir, counts = _heir(survey, former), [plural(len(found), noun) for noun, found in left.items()]
         machine = sessions.machine_of(owner)
+        or_resume = "" if former["host"] == sessions.NO_HOST else f" Or: dia resume {survey.address(owner)}"
         yield Problem(
             kind="abandoned",
             summary=f"{survey.name(owner)} has ended, and holds {', '.join(counts)}",
@@ -175,5 +181,5 @@ def abandoned(survey: Survey) -> Iterator[Problem]:
             cure=[] if machine else ["dia", "adopt", survey.address(owner), "--to", survey.address(heir)],
             cure_effect=f"Run `dia status` on {machine}, since only a session there can adopt it."
             if machine
-            else f"Hands its mail, claims and tasks to {survey.name(heir)}.",
+            else f"Hands its mail, claims and tasks to {survey.name(heir)}.{or_resume}",
         )

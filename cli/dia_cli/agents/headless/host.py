@@ -67,8 +67,8 @@ class Host:
 
     def _environment(self) -> dict[str, str]:
         # DIA_MSG keeps the agent's own adapter, if it has one, from making a second session.
-        marks = {"DIA_MSG": "0", identity.HEADLESS_VARIABLE: self._id, "PWD": self._launch["cwd"]}
-        return starting.host_environment(os.environ) | self._own_variables | marks
+        marks = {"DIA_MSG": "0", identity.HEADLESS_VARIABLE: self._id}
+        return starting.host_environment(self._launch) | self._own_variables | marks
 
     def _tool(self) -> schema.McpServerStdio:
         program, *arguments = processes.own_command("headless.tool", self._id, self._launch["cwd"])

@@ -52,7 +52,9 @@ class Permission:
         subject = f"{addresses.short(asker)} asks for permission: {self._kind}"
         with threads.started(store) as thread:
             body = self._body(envelope.message_id(thread.id, thread.next_seq(sessions.HUMAN)))
-            question = depositing.deposit(thread, asker, person, Draft(subject, body, "question", True))
+            question = depositing.deposit(
+                thread, asker, person, Draft(subject, body, "question", True, refs={"permission": self._kind})
+            )
         return question["id"], voice.wording(store, question)
 
     def _persons_answer(self, store: Store, question_id: str) -> Message | None:
