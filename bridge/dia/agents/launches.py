@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from dia.core.base import times
 from dia.core.base.errors import Failure
-from dia.core.base.text import Name
+from dia.core.base.text import Name, SessionId
 from dia.core.sessions import presence
 from dia.core.store import locks
 from dia.core.store.store import Store
@@ -55,7 +55,7 @@ class Launch(TypedDict):
     cue: str | None
     handle: Name
     task: Name | None
-    former_owner: Name | None
+    former_owner: SessionId | None
     worktree: Worktree | None
     # What the agent has to do before it starts on the task.
     advice: str | None

@@ -264,6 +264,8 @@ def plan(store: Store, orders: Orders, *, asker: str | None = None, lands: bool 
 
 def resumption(store: Store, session: Session) -> Launch:
     session_id, name = session["session_id"], addresses.short(session)
+    if machine := sessions.machine_of(session_id):
+        raise DiaError("E_START", f"{name} is a session of the machine {machine}", "Resume it there.")
     earlier, host = launches.of_session(store, session_id), LAUNCHING.get(session["host"])
     if presence.of(store, session_id) == "manual" or not (earlier or host):
         raise DiaError(
