@@ -3,25 +3,33 @@ BIN := .venv/bin
 # Without cached bytecode, every dia process that a test starts compiles itself first.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test test-lowest test-hosts soak bench lint format
+.PHONY: test test-lowest test-link test-hosts programs soak bench lint format
 
 test: .venv/ready
-	$(BIN)/pytest -q -n 2 --ignore tests/hosts --ignore tests/soak
+	$(BIN)/pytest -q -n 2 --ignore tests/hosts --ignore tests/link --ignore tests/soak
 
 # The tests that use a library, with each at the oldest version that pyproject.toml allows.
 test-lowest: .lowest/ready
 	.lowest/bin/pytest -q -n 2 tests/install tests/doors tests/person tests/notes tests/live/test_watcher.py \
 		tests/faults/test_saved_files.py --ignore tests/install/test_packaging.py --ignore tests/install/test_update.py
 
-test-hosts: .venv/ready
+# The pinned hosts and nats-server, in .hosts/.
+programs:
 	sh tests/hosts/install.sh
-	$(BIN)/pytest -q tests/hosts
+	sh tests/link/install.sh
+
+test-link: .venv/ready
+	sh tests/link/install.sh
+	$(BIN)/pytest -q -n 2 tests/link
+
+test-hosts: .venv/ready programs
+	$(BIN)/pytest -q -n 2 tests/hosts
 
 soak: .venv/ready
+	sh tests/link/install.sh
 	DIA_SOAK=1 $(BIN)/pytest -q -s --timeout 3600 tests/faults tests/soak
 
-bench: .venv/ready
-	sh tests/hosts/install.sh
+bench: .venv/ready programs
 	sh benchmarks/install.sh
 	$(BIN)/python -m benchmarks $(ROWS)
 
