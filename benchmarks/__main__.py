@@ -23,6 +23,8 @@ ROWS = (
     "tasks",
     "conflicts",
     "notes",
+    "machines",
+    "outages",
 )
 
 

@@ -11,12 +11,12 @@ sources=$(
     find pyproject.toml bridge adapters/dia_adapters install/dia_install cli kits \
         -name __pycache__ -prune -o -type f -exec cksum {} + | sort | cksum
 )
-dependencies="$peer $(cksum <pyproject.toml)"
+dependencies="$peer link $(cksum <pyproject.toml)"
 
 if [ "$(cat "$venv/dependencies" 2>/dev/null)" != "$dependencies" ]; then
     echo "installing $venv"
     "${PYTHON:-python3}" -m venv --clear "$venv"
-    "$venv/bin/pip" install --quiet --compile "$peer" .
+    "$venv/bin/pip" install --quiet --compile "$peer" ".[link]"
 elif [ "$(cat "$venv/sources" 2>/dev/null)" != "$sources" ]; then
     echo "reinstalling dia in $venv"
     "$venv/bin/pip" install --quiet --compile --force-reinstall --no-deps .

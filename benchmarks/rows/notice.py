@@ -19,36 +19,38 @@ class _StampingQueue(queue.Queue):
         super().put(event | {"read_at": time.perf_counter()})
 
 
-def _dia_sampler(dia):
-    sender, recipient = dia.bridge("alice", busy=True), dia.bridge("bobo", receipts=True)
+def dia_sampler(send, recipient):
+    """`send(body)` writes to bobo, whose bridge is `recipient`."""
     recipient.events = _StampingQueue()
 
     def sample():
         body = sentence()
         time.sleep(SETTLE_SECONDS)
         start = time.perf_counter()
-        sent = sender.run("alice", *out("bobo", body))
+        send(body)
         wake = recipient.next_wake()
         assert body in wake["text"]
         recipient.ok("delivered", "bobo", ids=wake["ids"])
         # The prompt refills the wake budget.
         for moment in ("prompt", "idle"):
             recipient.ok(moment, "bobo")
-        assert recipient.run("bobo", "close", sent["result"]["id"])["ok"]
+        assert recipient.run("bobo", "close", *wake["ids"])["ok"]
         return wake["read_at"] - start
 
     return sample
 
 
-def _hcom_sampler(hcom):
-    hcom.register("alice", "bobo")
+def by_tool(bridge, address):
+    return lambda body: bridge.run("alice", *out(address, body))
 
+
+def hcom_sampler(here, there, address):
     def sample():
         body = sentence()
-        listener = hcom.spawn(hcom.listen_command("bobo"), text=True)
+        listener = there.spawn(there.listen_command("bobo"), text=True)
         time.sleep(SETTLE_SECONDS)
         start = time.perf_counter()
-        sender = hcom.spawn(hcom.send_command("alice", "bobo", body), stdin=subprocess.DEVNULL)
+        sender = here.spawn(here.send_command("alice", address, body), stdin=subprocess.DEVNULL)
         line = listener.stdout.readline()
         seconds = time.perf_counter() - start
         assert body in line
@@ -62,7 +64,9 @@ def _hcom_sampler(hcom):
 
 def measure(bench):
     with bench.dia() as dia, bench.hcom() as hcom:
-        taken = interleave({"dia": _dia_sampler(dia), "hcom": _hcom_sampler(hcom)}, bench.count(200, 15))
+        hcom.register("alice", "bobo")
+        ours = dia_sampler(by_tool(dia.bridge("alice", busy=True), "bobo"), dia.bridge("bobo", receipts=True))
+        taken = interleave({"dia": ours, "hcom": hcom_sampler(hcom, hcom, "bobo")}, bench.count(200, 15))
     what = "A send (the `dia` tool) until the recipient's watcher has the notice"
     yield compared(what, median(taken["dia"]), "hcom", median(taken["hcom"]), at_most=0.4)
     yield compared("The same, p99", p99(taken["dia"]), "hcom", p99(taken["hcom"]))

@@ -11,7 +11,7 @@ from benchmarks.sampling import interleave, sentence, word
 SENDERS = ("anna", "bert", "cleo", "dora", "emil", "fern", "gina", "hugo")
 
 
-def _race(send, each):
+def race(send, each):
     """The messages a second, and the bodies that were sent."""
     bodies = {sender: [sentence() for _ in range(each)] for sender in SENDERS}
     with ThreadPoolExecutor(len(SENDERS)) as pool:
@@ -27,7 +27,7 @@ def _dia_sampler(dia, each):
     def sample():
         recipient = word()
         dia.register(recipient)
-        rate, sent = _race(lambda sender, body: bridges[sender].run(sender, *out(recipient, body)), each)
+        rate, sent = race(lambda sender, body: bridges[sender].run(sender, *out(recipient, body)), each)
         assert sorted(message["body"] for message in dia.json(recipient, "in")) == sent
         return rate
 
@@ -40,7 +40,7 @@ def _hcom_sampler(hcom, each):
     def sample():
         recipient = f"r{word()}"
         hcom.register(recipient)
-        rate, sent = _race(lambda sender, body: hcom.send(sender, recipient, body), each)
+        rate, sent = race(lambda sender, body: hcom.send(sender, recipient, body), each)
         assert sorted(hcom.last_bodies(len(sent))) == sent
         return rate
 
