@@ -22,8 +22,8 @@ def start(command: Sequence[str], lock: int) -> None:
 
 
 def module_command(module: str, store: Store, *arguments: str) -> list[str]:
-    """With -P, nothing is imported from the working folder."""
-    return [sys.executable, "-P", "-m", module, store.root, *store.outside, *arguments]
+    """Nothing is imported from the working folder, and PYTHONPATH counts only if it does here."""
+    return [sys.executable, "-I" if sys.flags.isolated else "-P", "-m", module, store.root, *store.outside, *arguments]
 
 
 def given() -> tuple[Store, list[str]]:

@@ -127,3 +127,17 @@ def test_all_machines_reach_each_other(fleet):
             lambda node=node, expected=expected: sorted(m["body"] for m in node.mail("agent")) == expected,
             300,
         )
+
+
+@pytest.mark.skipif(not SOAK, reason="it waits for the server's pings; set DIA_SOAK=1")
+def test_a_laptop_that_falls_silent_is_seen_away_and_catches_up(fleet):
+    laptop, box = fleet.pair()
+    laptop.bridge("web"), box.bridge("api")
+    box.sees("web@laptop")
+    fleet.switch.cut(laptop.namespace)
+    cut_at, sent = time.monotonic(), box.send("api", "@web", "While the lid is shut")
+    until(lambda: peers.presence_of(box.store, "web@laptop") == "away", 120)
+    fleet.switch.mend(laptop.namespace)
+    mended_at = time.monotonic()
+    until(lambda: [message["id"] for message in laptop.mail("web")] == [sent["id"]], 120)
+    print(f"away after {mended_at - cut_at:.0f} s; caught up in {time.monotonic() - mended_at:.1f} s")

@@ -29,7 +29,7 @@ from dia.watch import Bell, Watches
 
 IDLE_SECONDS = 15
 # A host that is killed makes no event.
-SLOW_LOOK_SECONDS = 20
+SLOW_LOOK_SECONDS = 30
 # Busy sessions never stop changing, and each roster is written to every machine's disk.
 ROSTER_REST_SECONDS = 0.25
 LONGEST_PAUSE, PAUSE_WHEN_DENIED = 10.0, 300.0
@@ -356,6 +356,7 @@ class Uplink:
 async def _main(store: Store) -> None:
     uplink, loop = Uplink(store), asyncio.get_running_loop()
     uplink.write_state()
+    outbox.forget_unawaited(store)
     if locks.acquire(store, layout.LINK, outbox.RUNNING, store.patience) is None:
         return
     users = store.open(layout.LINK, linking.USERS, os.O_RDONLY | os.O_CREAT)

@@ -69,3 +69,12 @@ def answer(store: Store, name: str, record: Mapping[str, Any]) -> None:
     if is_awaited(store, name):
         store.save_derived(layout.ANSWERS, name.removesuffix(".json"), record)
     store.remove(layout.OUTBOX, name)
+
+
+def forget_unawaited(store: Store) -> None:
+    """What askers that were killed have left."""
+    for name in store.names(layout.ANSWERS):
+        if name.endswith(".lock"):
+            locks.remove_if_free(store, layout.ANSWERS, name)
+        elif not is_awaited(store, name):
+            store.remove(layout.ANSWERS, name)
