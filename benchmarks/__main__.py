@@ -11,6 +11,7 @@ from tests.hosts.drivers import HOSTS
 ROWS = (
     "steps",
     "hosts",
+    "starts",
     "notice",
     "throughput",
     "shell",

@@ -64,8 +64,11 @@ def test_only_the_persons_voice_answers_a_request_for_permission(machine, script
     eventually(lambda: "Use make clean instead" in scripted.prompts()[-1][-1])
 
 
-def test_a_crash_loses_no_mail_and_shows_no_secret(machine, scripted, dia):
+def test_a_crash_loses_no_mail_and_shows_no_secret(machine, scripted, dia, as_person):
     scripted.start()
+    as_person("say", "@s", "Hello")
+    eventually(lambda: "Done" in machine.text(None, "peek", "@s"))
+    assert "dia: you are @s" in scripted.prompts()[0][0]
     mail = machine.send("peer", "@s", "Now crash")
     scripted.wait(presence="ended")
     eventually(lambda: not scripted.pids())

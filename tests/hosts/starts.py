@@ -25,7 +25,7 @@ class Desk:
     def print_transcripts(self):
         """pytest shows them if the test fails."""
         for path in self.world.home.glob(".local/share/dia/glimpses/*.json"):
-            print(json.loads(path.read_text()).get("transcript", ""))
+            print(json.loads(path.read_text()).get("transcript") or "", end="")
 
     def install(self, name, **options):
         host = self.world.host(name, **options)

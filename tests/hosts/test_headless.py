@@ -1,5 +1,7 @@
 """Real agents with dia as their ACP client. Each has its own adapter installed too."""
 
+import json
+
 import pytest
 
 from dia_adapters.launching import LAUNCHING
@@ -13,14 +15,20 @@ IN_CI = ("opencode1", "dsh", "gemini")
 AGENTS = [
     pytest.param(name, marks=() if name in IN_CI else pytest.mark.long_list)
     for name in (*HOSTS, *MORE_HOSTS)
-    if LAUNCHING[DRIVERS[name].family].acp
+    if LAUNCHING[DRIVERS[name].family].acp and name != "cline"
 ]
 
 
 def by_mcp(host, request, *args):
     """The tool under the name that this agent gives an MCP server's."""
-    (name,) = (tool for tool in request.tools if tool.endswith("dia"))
-    host.call_mcp = lambda: Call(name, {"args": args})
+    if listed := [tool for tool in request.tools if tool.endswith("dia")]:
+        host.call_mcp = lambda: Call(*listed, {"args": args})
+    elif "tools.dia.dia(" in request.text:
+        code = f"return await tools.dia.dia({json.dumps({'args': args})})"
+        host.call_mcp = lambda: Call("execute", {"code": code})
+    else:
+        assert "mcp__dia__dia" in request.text
+        host.call_mcp = lambda: Call("mcp__dia__dia", {"args": args})
     return Step("mcp")
 
 
@@ -38,8 +46,13 @@ def test_a_headless_agent_is_on_the_team(world, name, check):
     def wait_idle():
         until(lambda: desk.listing(started)["presence"] == "idle", "it to be idle")
 
+    def question():
+        return next(iter(world.dia_json("status", check=False)["human_inbox"]), {}).get("id")
+
     with check("it sends by the tool"):
         first.release_as(by_mcp(host, first.request, "out", "--to", "peer", "--body", sent))
+        if name == "copilot":
+            world.as_person("say", until(question, "the question about the tool"), "yes")
         (mail,) = until(lambda: world.dia_json("in", "--session", "peer"), "its mail")
         assert (mail["from"]["session_id"], mail["body"]) == (started["session_id"], sent)
         wait_idle()
@@ -58,9 +71,6 @@ def test_a_headless_agent_is_on_the_team(world, name, check):
             world.model.script(conversation, [step])
             desk.mail(started)
 
-            def question():
-                return next(iter(world.dia_json("status", check=False)["human_inbox"]), {}).get("id")
-
             asked = until(question, "the question")
             assert desk.listing(started)["needs"] == "approval"
             world.dia("reply", asked, "--body", "yes", "--session", "human")
@@ -76,3 +86,12 @@ def test_a_headless_agent_is_on_the_team(world, name, check):
         body = desk.mail(started)
         desk.dia("resume", "@quiet")
         assert cue in desk.wait_heard(conversation, body).text
+
+
+@pytest.mark.long_list
+def test_cline_wants_a_login_of_its_own(world):
+    desk = Desk(world)
+    desk.install("cline")
+    refusal = desk.dia("start", "cline", "--headless", check=False).stderr
+    assert refusal.startswith("E_AUTH_REQUIRED") and "Sign in with Cline" in refusal
+    until(lambda: not desk.pids(), "its processes to end")

@@ -63,7 +63,7 @@ def test_from_a_task_to_an_agent_that_is_stopped_and_resumed(desk, world, name, 
         desk.wait_heard(session_id, mail)
 
 
-@pytest.mark.parametrize("name", hosts("codex", "opencode2"))
+@pytest.mark.parametrize("name", hosts("claude"))
 def test_a_prompt_that_begins_with_a_dash(desk, world, name):
     host = desk.install(name)
     if LAUNCHING[host.family].prompt:

@@ -181,6 +181,10 @@ class Host:
             notice = await self._wakes.get()
             await asyncio.sleep(pause)
             self._report(Event("busy", self._id))
+            # The person's words wake alone, and no later step could add the rest.
+            rest = self._report(Event("step", self._id))
+            text = "\n".join(filter(None, (notice.text, rest.text)))
+            notice = notice._replace(text=text, ids=[*notice.ids, *rest.ids])
             is_well = await self._turn(agent, conversation, None, notice)
             pause = 0 if is_well else min(max(2 * pause, FIRST_PAUSE), LONGEST_PAUSE)
 
@@ -263,7 +267,8 @@ class Host:
 
     async def run(self) -> None:
         self._loop, self._agent, stopped = asyncio.get_running_loop(), AgentProcess(), asyncio.Event()
-        for number in (signal.SIGTERM, signal.SIGHUP):
+        # The last two are ignored in the background, which the agent would otherwise inherit.
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
             self._loop.add_signal_handler(number, stopped.set)
         with self._hosting.serving():
             try:
