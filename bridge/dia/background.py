@@ -23,7 +23,15 @@ def start(command: Sequence[str], lock: int) -> None:
 
 def module_command(module: str, store: Store, *arguments: str) -> list[str]:
     """Nothing is imported from the working folder, and PYTHONPATH counts only if it does here."""
-    return [sys.executable, "-I" if sys.flags.isolated else "-P", "-m", module, store.root, *store.outside, *arguments]
+    return [
+        sys.executable,
+        "-I" if sys.flags.isolated else "-P",
+        "-m",
+        module,
+        store.root,
+        *store.outside,
+        *arguments,
+    ]
 
 
 def given() -> tuple[Store, list[str]]:

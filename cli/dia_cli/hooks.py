@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from dia import outside
 from dia.commands.engine.request import Program
+from dia.core.sessions.identity import HEADLESS_VARIABLE
 from dia.core.store.store import Store, root_from
 from dia.serve.mcp import Server
 from dia_adapters.hook_registry import DIALECTS, HOOK_ADAPTERS
@@ -20,6 +21,12 @@ def serve(name: str, arguments: Sequence[str]) -> int:
         # Quietly, since a host takes some exit codes of a hook for an order.
         return 0
     store = Store(root_from(os.environ), find_outside=outside.find)
+    if headless := os.environ.get(HEADLESS_VARIABLE):
+        from dia_cli.agents.headless import tool
+
+        # An agent may prefer its adapter's server to the one of the same name that dia has passed.
+        tool.serve(store, headless, process.cwd())
+        return 0
     pid, setting = int(arguments[0]), (Program(), store, process.inherited(), process.cwd(), process.log)
     hooked = (
         RelayedSessions(DIALECTS[name](pid, os.environ), *setting)

@@ -29,6 +29,7 @@ def test_it_asks_about_later_tasks_and_takes_its_workers_over_again(machine, scr
         sees("left for another run")
         assert machine.outcome(None, "start", "scripted", "--workers", "1") == "E_BUSY"
         earlier.send_signal(signal.SIGINT)
+        assert b"1 task left" in earlier.communicate(timeout=60)[0]
     assert earlier.returncode == 1 and owner(unwanted) is None
     machine.json(None, "task", "status", unwanted, "dropped")
 

@@ -45,6 +45,8 @@ def say(
     outlooks = [_outlook(call, recipient) for recipient in recipients]
     if envelope.is_message_id(to):
         messages = [voice.answer(store, to, words, requires_reply=requires_reply, seen=seen)]
+        if "permission" in messages[0]["refs"] and outlooks[0]["reason"] == "approval":
+            outlooks[0]["hint"] = "That answers its request for permission."
     else:
         messages = voice.say(store, recipients, words, requires_reply=requires_reply)
     said: list[Said] = [

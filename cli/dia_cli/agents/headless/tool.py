@@ -11,12 +11,14 @@ from dia.serve.lone_session import LoneSession
 from dia.serve.mcp import Server
 from dia_cli import kept_code, process
 
-if __name__ == "__main__":
-    kept_code.pin()
-    store = Store(root_from(os.environ), find_outside=outside.find)
-    session = LoneSession(
-        Program(), store, Event("attach", sys.argv[1], sys.argv[2]), {}, process.log, is_hosted=True
-    )
+
+def serve(store: Store, session_id: str, cwd: str) -> None:
+    session = LoneSession(Program(), store, Event("attach", session_id, cwd), {}, process.log, is_hosted=True)
     process.prepare_to_serve()
     with session.present():
         Server(session, process.output(), process.log).serve(sys.stdin.buffer)
+
+
+if __name__ == "__main__":
+    kept_code.pin()
+    serve(Store(root_from(os.environ), find_outside=outside.find), *sys.argv[1:3])
