@@ -24,7 +24,10 @@ SKILLS = [".agents/skills/dia-msg/SKILL.md", ".claude/skills/dia-msg/SKILL.md"]
 
 
 def states(machine):
-    return {each["host"]: each["state"] for each in machine.json("collab", "status")["hosts"]}
+    """Of the hosts that these tests set up. No other may be found."""
+    found = {each["host"]: each["state"] for each in machine.json("collab", "status")["hosts"]}
+    assert {state for host, state in found.items() if host not in HOST_FOLDERS} == {"absent"}
+    return {host: found[host] for host in HOST_FOLDERS}
 
 
 def skills(machine):

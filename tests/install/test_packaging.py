@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.install.scratch import write
+from tests.install.scratch import HOST_FOLDERS, write
 
 CHECKOUT = Path(__file__).parents[2]
 SHIPPED = ("pyproject.toml", "README.md", "LICENSE", "bridge", "adapters", "install", "cli", "kits")
@@ -54,7 +54,8 @@ def source(machine, pip_settings):
 def assert_works(machine, dia):
     assert "Landed api" in machine.run("demo", program=dia).stdout
     machine.with_hosts().run("collab", "enable", "--yes", program=dia)
-    assert {each["state"] for each in machine.json("collab", "status", program=dia)["hosts"]} == {"installed"}
+    hosts = machine.json("collab", "status", program=dia)["hosts"]
+    assert {each["host"] for each in hosts if each["state"] == "installed"} == set(HOST_FOLDERS)
     assert (machine.home / ".agents/skills/dia-msg/SKILL.md").is_file()
     assert str(CHECKOUT).encode() not in (machine.data / "bin/dia").read_bytes()
     machine.run("--version", program=machine.data / "bin/dia")
