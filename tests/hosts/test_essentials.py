@@ -39,8 +39,11 @@ def test_a_session_registers_gets_mail_and_answers(world, host, check):
     with check("a question reaches it when it is idle, and the tool answers without asking"):
         world.wait_presence(session, "idle")
         session.script(reply := undecided())
-        question = world.send(session, "--kind", "question")
+        # In a person's prompt, most hosts would put the file in the place of its name.
+        (world.project / "private.txt").write_text(private := marker("private"))
+        question = world.send(session, "--kind", "question", body=f"{marker('body')} @private.txt")
         reply.release_as(dia("reply", question["id"], "--body", marker("answer")))
         session.receive(question)
         assert world.state_of(question) == "replied"
         assert session.requests[-1].text.count(question["body"]) == 1
+        assert not session.has_heard(private)

@@ -53,6 +53,16 @@ def test_the_tool_never_asks_in_plan_mode(host):
 
 
 @pytest.mark.needs("wake")
+@pytest.mark.parametrize("bare_host", MORE_HOSTS, indirect=True)
+def test_a_cleared_session_has_the_tool_and_wakes(world, host):
+    former = host.open()
+    session = former.clear()
+    assert acts_as(session) == session.id != former.id
+    world.wait_presence(session, "idle")
+    session.wait_woken_by(world.send(session))
+
+
+@pytest.mark.needs("wake")
 def test_no_python_starts_during_a_turn(world, host):
     """Every way into dia goes through the launcher, which from here on counts its runs."""
     launcher, runs = world.home / ".local/share/dia/bin/dia", world.root / "runs"

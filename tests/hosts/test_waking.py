@@ -67,7 +67,7 @@ def test_esc_with_mail_waiting_stays_stopped(world, host, check):
     if isinstance(session, TuiSession):
         with check("the person sees that a wake came from dia"):
             session.wait_woken_by(world.send(session))
-            session.terminal.wait_for("dia: mail from")
+            session.terminal.wait_for(session.wake_text)
 
 
 @pytest.mark.parametrize("bare_host", MORE_HOSTS, indirect=True)

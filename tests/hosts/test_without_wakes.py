@@ -39,13 +39,19 @@ def test_mail_waits_for_the_next_prompt(world, name, options, check):
     with check("mail that comes during the last answer makes the turn longer"):
         last_words = say().held()
         session.prompt(last_words)
-        question = world.send(session, "--kind", "question")
+        (world.project / "private.txt").write_text(private := marker("private"))
+        question = world.send(session, "--kind", "question", body=f"{marker('body')} @private.txt")
         last_words.release()
         session.wait_woken_by(question)
+        assert not session.has_heard(private)
         world.wait_presence(session, "idle")
 
     with check("its shell is its own, though the host was started from another's"):
         assert session.run_allowed(shell("dia whoami --json")).json()["session_id"] == session.id
+
+    with check("the person can peek at its answer"):
+        session.turn(answer := say())
+        until(lambda: answer.args[0] in world.as_person("peek", session.id), "the answer to show")
 
     with check("an open permission prompt shows, and clears"):
         step = guarded()

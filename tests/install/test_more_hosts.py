@@ -1,6 +1,7 @@
 """Set-up of the hosts in `MORE_FOLDERS`."""
 
 import json
+from importlib import resources
 
 import pytest
 
@@ -41,3 +42,9 @@ def test_the_plan_says_what_copilot_needs_for_wakes_and_leaves_it_off(machine):
     assert "experimental" in machine.with_hosts("copilot").run("collab", "enable", "--dry-run").stdout
     machine.run("collab", "enable", "--yes")
     assert not (machine.home / ".copilot/settings.json").exists()
+
+
+@pytest.mark.parametrize("host", MORE_FOLDERS)
+def test_an_adapter_is_a_page_of_code(host):
+    files = [each for each in resources.files(f"dia_adapters.hosts.{host}").iterdir() if each.is_file()]
+    assert 0 < sum(each.read_text().count("\n") for each in files) <= 150

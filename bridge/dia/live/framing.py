@@ -5,7 +5,10 @@ import re
 from dia.core.base.text import one_line, printable, shorten
 
 # Hosts frame their own words in tags, such as <system-reminder> or <environment_context>.
-_HOST_WORDS = "system|user|assistant|human|developer|instructions|summary|result|output|invoke|context|skill"
+_HOST_WORDS = (
+    "system|user|assistant|human|developer|instructions|summary|result|output|invoke|context|skill"
+    "|notification|qwen"
+)
 _HOST_TAG = (
     rf"(?i)<(?=[\s/\u00ad\u200b-\u200d\u2060\ufeff]{{0,30}}(?:\||[a-z]{{1,30}}[-_][a-z]|(?:{_HOST_WORDS})\b))"
 )

@@ -241,6 +241,7 @@ class TuiSession(Session):
     busy_text: str
     compacted_text: str
     planning_text: str
+    wake_text = "dia: mail from"
     quit_command = "/exit"
     clear_command = "/clear"
     compact_command = "/compact"

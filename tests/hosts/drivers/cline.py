@@ -15,6 +15,7 @@ class ClineSession(TuiSession):
     busy_text = "esc to cancel"
     compacted_text = "ompacted"
     planning_text = "● Plan"
+    wake_text = "[dia] New peer mail"
     quit_command = "/quit"
 
     def submit(self, text):
@@ -29,6 +30,12 @@ class ClineSession(TuiSession):
                 lambda: not re.search(rf"\n❯ {re.escape(text)}", self.screen()), "an empty box", timeout=3
             )
         return False
+
+    def interrupt(self):
+        # While a command runs, nothing else says that it is busy.
+        self.terminal.wait_for(self.busy_text, "sleep 60)")
+        self.terminal.press("Escape")
+        self.wait_not_busy()
 
     def resume_args(self):
         return ["--id", self.id]

@@ -7,6 +7,7 @@ class QwenSession(AskingSession):
     busy_text = "esc to cancel"
     compacted_text = "Chat history compressed"
     planning_text = "plan mode"
+    wake_text = "(dia): [dia]"
     permission_text = "Yes, allow once"
     compact_command = "/compress"
 

@@ -139,6 +139,6 @@ class World(contextlib.ExitStack):
                 *(f"    {role}: {text[-500:]!r}" for role, text in request.messages[-3:]),
             ]
         lines += ["--- processes", *(f"{pid} {processes.command_line(pid)[:200]}" for pid in self.pids())]
-        for log in sorted((self.home / ".local/state/dia/log").glob("*")):
-            lines += [f"--- {log.name}", log.read_text(errors="replace")[-4000:]]
+        for log in (*self.home.glob(".dia/collab/activity/*"), *self.home.glob(".local/state/dia/log/*")):
+            lines += [f"--- {log.name}", log.read_text(errors="replace").rstrip()[-4000:]]
         return "\n".join(lines)

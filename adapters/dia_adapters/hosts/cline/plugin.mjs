@@ -57,6 +57,8 @@ function setup(api, context) {
     name: tool.name,
     description: tool.description,
     inputSchema: tool.parameters,
+    // A wait may be long, and after a minute Cline would otherwise stop all of the session's plugins.
+    timeoutMs: 2 ** 31 - 1,
     /** @type {(input: any, call: any) => Promise<string>} */
     execute: (input, call) => own.run(actorOf(call.snapshot), call.cwd ?? cwd, input?.args, call.signal),
   });

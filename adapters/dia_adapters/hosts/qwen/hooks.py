@@ -2,6 +2,7 @@
 
 import json
 import socket
+import time
 import uuid
 from typing import ClassVar
 
@@ -14,6 +15,7 @@ from dia_adapters.hooks.dialect import Dialect, Hook, Role
 from dia_adapters.hooks.sessions import Payload
 
 SOCKET, TOKEN = "QWEN_CODE_MESSAGING_SOCKET", "QWEN_CODE_MESSAGING_TOKEN"
+_IDLE_SECONDS = 5
 _WITHIN_A_TURN = ("before_tool", "after_tool", "approval", "stop", "error")
 
 
@@ -38,7 +40,7 @@ class Qwen(Dialect):
     TAKES_PROMPTS_BACK = True
     VARIABLES = (SOCKET, TOKEN)
     _turn_began: str | None = None
-    _idle_at = ""
+    _idle_at, _expects_idle_until = "", 0.0
     # Since the last wake: whether a turn has run without a prompt, and the transcript.
     _has_stirred = False
     _since_wake: transcripts.Tail | None = None
@@ -78,10 +80,13 @@ class Qwen(Dialect):
 
     def read(self, name: str, payload: Payload) -> Hook:
         hook, now = super().read(name, payload), payload.get("timestamp", "")
+        # It goes idle with no Stop only after Esc. The next turn may overtake the word that follows a Stop.
+        is_unexplained = name == "Notification" and time.monotonic() > self._expects_idle_until
         if name == "Notification":
-            self._idle_at = now
-        # It goes idle with no Stop only after Esc. The next turn may overtake the word that it is idle.
-        if payload.get("is_interrupt") or (name == "Notification" and now > (self._turn_began or now)):
+            self._expects_idle_until, self._idle_at = 0, now if is_unexplained else self._idle_at
+        elif hook.role in ("stop", "error") and not hook.agent:
+            self._expects_idle_until = time.monotonic() + _IDLE_SECONDS
+        if payload.get("is_interrupt") or (is_unexplained and now > (self._turn_began or now)):
             hook = hook._replace(role="interrupt")
         if not hook.agent and hook.role in _WITHIN_A_TURN and not self._turn_began:
             self._has_stirred, self._turn_began = True, now
@@ -91,5 +96,5 @@ class Qwen(Dialect):
 
     def output(self, hook: Hook, notice: Notice) -> Payload | None:
         if notice.text and hook.role == "stop":
-            self._turn_began = hook.payload.get("timestamp")
+            self._turn_began, self._expects_idle_until = hook.payload.get("timestamp"), 0
         return super().output(hook, notice)
