@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.hosts.drivers import MORE_HOSTS
 from tests.hosts.drivers.base import AskingSession, TuiSession
 from tests.hosts.harness.notices import PRIMER
 from tests.hosts.harness.steps import dia, say, shell
@@ -70,7 +69,6 @@ def test_esc_with_mail_waiting_stays_stopped(world, host, check):
             session.terminal.wait_for(session.wake_text)
 
 
-@pytest.mark.parametrize("bare_host", MORE_HOSTS, indirect=True)
 def test_mail_outlasts_a_prompt_that_is_stopped_before_its_answer(world, host):
     session = host.open()
     world.wait_presence(session, "idle")
@@ -79,6 +77,14 @@ def test_mail_outlasts_a_prompt_that_is_stopped_before_its_answer(world, host):
     session.interrupt()
     heard = session.turn().text
     assert (heard.count(mail["body"]), PRIMER in heard) == (1, True)
+
+    # Qwen runs a wake again by itself, if it is stopped before its answer.
+    if host.can("wake") and host.name != "qwen":
+        world.wait_presence(session, "idle")
+        session.script(say().held())
+        session.wait_heard((mail := world.send(session))["body"])
+        session.interrupt()
+        assert session.turn().text.count(mail["body"]) == 1
 
 
 @pytest.mark.needs("wake")

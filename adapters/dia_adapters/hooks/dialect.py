@@ -64,6 +64,8 @@ class Dialect:
     TAKES_PROMPTS_BACK: ClassVar[bool] = False
     # What no hook reports, by the pattern of its line in the transcript.
     SIGNS: ClassVar[Mapping[Role, bytes]] = {}
+    # Whether the hook at the end of a turn has the model's answer. If not, `answer_in` finds it.
+    HAS_ANSWER: ClassVar[bool] = True
     # Variables that the host gives only to its hooks. `given` holds their values, and `transcript_path`.
     VARIABLES: ClassVar[Sequence[str]] = ()
 
@@ -90,7 +92,7 @@ class Dialect:
         return hook.payload.get("transcript_path") or ""
 
     def answer_in(self, line: bytes) -> str | None:
-        """For a host whose hooks leave out the model's answer: what this line of the transcript has of it."""
+        """What this line of the transcript has of the model's answer."""
         return None
 
     def attach(self, session: str, cwd: str) -> Event:

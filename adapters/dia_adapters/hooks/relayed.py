@@ -12,7 +12,7 @@ from dia.core.base.errors import describe
 from dia.core.sessions import activity, sessions
 from dia.core.store.store import Store
 from dia.live import glimpses
-from dia.live.notices import Notice
+from dia.live.notices import FIXED_WAKE, Notice
 from dia.serve import mcp
 from dia.serve.events import Event
 from dia_adapters.hooks.desk import Answer, Caller, Desk, Slip
@@ -143,7 +143,7 @@ class RelayedSessions(Sessions):
             given = dict(zip(self._dialect.VARIABLES, values, strict=True))
             self._dialect.given = given | {"transcript_path": self._dialect.transcript(hook)}
             self._memo.note(given=self._dialect.given)
-        if hook.role == "prompt" and self._dialect.SIGNS:
+        if hook.role == "prompt" and (self._dialect.SIGNS or not self._dialect.HAS_ANSWER):
             self._follow_turn(hook)
         self._note_woken(hook.session)
         notice = self._report(self._events(hook))
@@ -151,7 +151,8 @@ class RelayedSessions(Sessions):
             self._desk.announce(hook.input.get("args"), Caller(hook.actor, hook.cwd))
         answer = self._dialect.answer(hook, notice)
         is_taken = slip.answer(answer) and bool(answer.text)
-        if is_taken and hook.role == "prompt" and self._dialect.TAKES_PROMPTS_BACK:
+        is_typed = hook.role == "prompt" and hook.text != FIXED_WAKE
+        if is_taken and is_typed and self._dialect.TAKES_PROMPTS_BACK:
             self._unanswered[hook.session] = notice
         elif notice.ids or (notice.text and answer.text and not is_taken):
             self._report([Event("delivered" if is_taken else "lost", hook.actor, ids=notice.ids)])

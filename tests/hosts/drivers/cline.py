@@ -26,9 +26,8 @@ class ClineSession(TuiSession):
         # It drops Enter while its session is starting, so this may have to be repeated.
         self.terminal.press("Enter")
         with contextlib.suppress(AssertionError):
-            return until(
-                lambda: not re.search(rf"\n❯ {re.escape(text)}", self.screen()), "an empty box", timeout=3
-            )
+            in_the_box = rf"(\n|What can I do for you[^❯]*)❯ {re.escape(text)}"
+            return until(lambda: not re.search(in_the_box, self.screen()), "an empty box", timeout=3)
         return False
 
     def interrupt(self):

@@ -1,7 +1,9 @@
 import json
+import re
 import time
 
 from tests.hosts.drivers.base import DUMMY_KEY, HARMLESS, AskingSession, Host, write_file
+from tests.hosts.harness.waiting import until
 from tests.hosts.harness.wire import Call
 
 POLICY = f"""\
@@ -31,9 +33,19 @@ class GeminiSession(AskingSession):
 
     def submit(self, text):
         self.terminal.type(text)
-        # It takes an Enter that closely follows a paste for a part of it.
+        in_the_box = rf"> {re.escape(text)}\W+workspace \("
+
+        def is_taken():
+            # It drops an Enter that closely follows a paste, or that comes while it starts.
+            time.sleep(0.7)
+            if re.search(in_the_box, self.screen()):
+                self.terminal.press("Enter")
+                return False
+            return True
+
         time.sleep(0.7)
         self.terminal.press("Enter")
+        until(is_taken, f"{text} to be taken")
 
 
 class Gemini(Host):

@@ -38,6 +38,17 @@ export function register(on) {
     bridge?.retitle(id, facts.title);
   }
 
+  /**
+   * Esc before the model's first answer takes a prompt back, and this notice with it.
+   * @type {Notice | undefined}
+   */
+  let unanswered;
+  /** @param {boolean} isKept */
+  function settle(isKept) {
+    if (unanswered) isKept ? bridge?.delivered(session, unanswered) : bridge?.lost(session, unanswered);
+    unanswered = undefined;
+  }
+
   on("session.start", async ($, event, next) => {
     if ((await $.env.get("DIA_MSG")) === "0" || !(await $.fs.exists(launcher))) return next(event);
     const facts = { tmux: await $.env.get("TMUX"), pane: await $.env.get("TMUX_PANE") };
@@ -100,10 +111,10 @@ export function register(on) {
     // A prompt that is typed during a turn may be taken back before any model reads it.
     if (isPersons && event.turnId) typedAhead = event.text;
     if (!isPersons || event.turnId) return next(event);
-    const notice = await bridge?.fetch(session, "prompt", event.text);
+    settle(false);
+    const notice = (unanswered = await bridge?.fetch(session, "prompt", event.text));
     const entered = await next(notice ? withText(event, "context", notice) : event);
-    if (notice) entered.drop ? bridge?.lost(session, notice) : bridge?.delivered(session, notice);
-    if (entered.drop) bridge?.report(session, "idle");
+    if (entered.drop) (settle(false), bridge?.report(session, "idle"));
     return entered;
   });
 
@@ -139,12 +150,15 @@ export function register(on) {
     return next(event);
   });
 
-  on("tool.call", { tool: TOOL }, async ($, event, next) => ({
-    result: await bridge?.run(actor(event.agentId), event.agentId ? await $.session.cwd() : cwd, event.args, next.signal),
-  }));
+  on("tool.call", { tool: TOOL }, async ($, event, next) => {
+    settle(true);
+    const folder = event.agentId ? await $.session.cwd() : cwd;
+    return { result: await bridge?.run(actor(event.agentId), folder, event.args, next.signal) };
+  });
 
   on("classic.PostToolBatch", async ($, event, next) => {
     askedAbout = "";
+    settle(true);
     if (!event.agent_id) cwd = event.cwd;
     const calls = event.tool_calls.filter((/** @type {any} */ call) => ["Read", ...EDIT_TOOLS].includes(call.tool_name));
     /** @type {Notice[]} */
@@ -161,6 +175,7 @@ export function register(on) {
   });
 
   on("classic.Stop", async ($, event, next) => {
+    settle(true);
     // A session that can be woken just goes idle, and Claude Code's cap on longer turns never applies.
     const notice = isOneShot && (await bridge?.fetch(session, "turn_ending", event.last_assistant_message));
     if (!notice) return next(event);
@@ -170,6 +185,7 @@ export function register(on) {
 
   on("classic.PermissionRequest", ($, event, next) => {
     askedAbout = event.tool_name;
+    settle(true);
     return next(event);
   });
 
@@ -192,6 +208,7 @@ export function register(on) {
     } else {
       // Esc at a permission prompt ends the turn without counting as an abort.
       const isStopped = event.isAborted || (askedAbout && event.reason === "answer");
+      settle(!event.isAborted);
       bridge?.report(session, isStopped ? "interrupted" : "idle", event.answer);
       askedAbout = "";
     }

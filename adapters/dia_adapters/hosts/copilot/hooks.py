@@ -27,7 +27,7 @@ class Copilot(Dialect):
         "sessionEnd": "end",
     }
     READS, EDITS, PATH_FIELD = ("view",), ("create", "edit"), "path"
-    TAKES_PROMPTS_BACK = True
+    TAKES_PROMPTS_BACK, HAS_ANSWER = True, False
     SIGNS: ClassVar[dict[Role, bytes]] = {
         "interrupt": rb'{"type":"abort"(?!.*"agentId")|' + transcripts.REWRITTEN
     }

@@ -1,6 +1,8 @@
 """Kimi Code's hooks. It takes text only at a prompt and at the end of a turn, and cannot be woken."""
 
+import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import ClassVar
 
 from dia.live.notices import Notice
@@ -28,7 +30,16 @@ class Kimi(Dialect):
         "SessionEnd": "end",
     }
     EDITS, PATH_FIELD = ("Write", "Edit"), "path"
-    HAS_STEPS = False
+    HAS_STEPS = HAS_ANSWER = False
+
+    def transcript(self, hook: Hook) -> str:
+        home = Path(self.env.get("KIMI_CODE_HOME") or Path.home() / ".kimi-code")
+        folder = next(home.glob(f"sessions/*/{hook.session}"), None)
+        return str(folder / "agents" / "main" / "wire.jsonl") if folder else ""
+
+    def answer_in(self, line: bytes) -> str | None:
+        event = json.loads(line).get("event", {}) if b'"content.part"' in line else {}
+        return event["part"].get("text") if event.get("type") == "content.part" else None
 
     def read(self, name: str, payload: Payload) -> Hook:
         prompt = payload.get("prompt")
