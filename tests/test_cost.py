@@ -1,5 +1,6 @@
 """Keeps dia quick by counting: what a command imports, and what it reads when there is much history."""
 
+import re
 import subprocess
 import sys
 
@@ -77,6 +78,7 @@ def slow_imports(found):
 def test_hot_commands_import_nothing_slow_and_start_no_process(warm):
     for line, found in costs(warm, "first").items():
         assert (slow_imports(found), found["started"]) == (set(), []), line
+        assert not [name for name in found["modules"] if re.search(r"\.(link|linking|peers|outbox)\b", name)], line
 
 
 def add_history(machine, count):
