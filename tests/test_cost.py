@@ -78,7 +78,9 @@ def slow_imports(found):
 def test_hot_commands_import_nothing_slow_and_start_no_process(warm):
     for line, found in costs(warm, "first").items():
         assert (slow_imports(found), found["started"]) == (set(), []), line
-        assert not [name for name in found["modules"] if re.search(r"\.(link|linking|peers|outbox)\b", name)], line
+        assert not [
+            name for name in found["modules"] if re.search(r"\.(link|linking|peers|outbox)\b", name)
+        ], line
 
 
 def add_history(machine, count):

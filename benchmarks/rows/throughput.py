@@ -53,4 +53,4 @@ def measure(bench):
         samplers = {"dia": _dia_sampler(dia, each), "hcom": _hcom_sampler(hcom, each)}
         taken = interleave(samplers, bench.count(5, 2))
     what = f"Messages a second, {len(SENDERS)} agents sending (the `dia` tool, a bridge each)"
-    yield compared(what, median(taken["dia"]), "hcom", median(taken["hcom"]), figure, at_least=4)
+    yield compared(what, median(taken["dia"]), "hcom", median(taken["hcom"]), figure, at_least=6)
