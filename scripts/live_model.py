@@ -93,6 +93,7 @@ def _machine(stack, folder, name, hosts):
     for host in hosts:
         world.host(host)
     fake_desktop(world.bin, world.env)
+    world.env["TMUX_TMPDIR"] = world.env["XDG_RUNTIME_DIR"]
     variables = [f"{key}={value}" for key, value in world.env.items()]
     enter = ["nsenter", f"--net=/proc/{os.getpid()}/fd/{network.fd}", "env", "-iC", world.project]
     _script(folder / name, [*enter, *variables])
