@@ -27,7 +27,7 @@ test-hosts: .venv/ready programs
 
 soak: .venv/ready
 	sh tests/link/install.sh
-	DIA_SOAK=1 $(BIN)/pytest -q -s --timeout 3600 tests/faults tests/soak
+	DIA_SOAK=1 $(BIN)/pytest -q -s --timeout 3600 tests/faults tests/soak tests/link/test_chaos.py
 
 bench: .venv/ready programs
 	sh benchmarks/install.sh

@@ -15,19 +15,9 @@ from dia.core.upkeep import audit
 from dia.serve.bridge import Bridge
 from tests.faults import scene
 from tests.faults.effort import effort
+from tests.faults.values import ADDRESSES, altered, texts, values
 from tests.support import contents
 
-ODD = ["", " ", "-", "--", "-1", "0", "@", "..", "../..", "/", "*", "\0", "\n", "中文", "\ufeff", "x" * 400]
-ADDRESSES = ["api", "web", "old", "@lead", "@all", "@repo", "@human", "dia", "session:", "session:docs"]
-TIMES = ["1s", "1h30m", "999999999d", "2027-01-01", "0001-01-01T00:00+14:00", "9999-12-31T23:59-14:00"]
-EXTREMES = [2**64 - 1, -(2**63), 1e308, "9999-12-31T23:59:59Z", "../../outside", "m-00000000-1", "t-1"]
-
-texts = st.sampled_from(ODD + ADDRESSES + TIMES) | st.text(max_size=12)
-values = st.recursive(
-    st.none() | st.booleans() | st.integers(-3, 3) | texts | st.sampled_from(EXTREMES),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(texts, inner, max_size=2),
-    max_leaves=3,
-)
 QUICK_COMMANDS = [
     command
     for command in table.commands()
@@ -82,12 +72,6 @@ def test_command_lines_never_damage_the_store(busy, data):
     for line in data.draw(st.lists(command_lines(busy.names), min_size=8, max_size=8)):
         scene.attempt(busy, data.draw(st.sampled_from(["api", "web", "human"])), *line)
     assert audit.damage(busy.store) == []
-
-
-def altered(data, record):
-    key = data.draw(st.sampled_from(list(record)))
-    is_deeper = isinstance(record[key], dict) and record[key] and data.draw(st.booleans())
-    return record | {key: altered(data, record[key]) if is_deeper else data.draw(values)}
 
 
 @effort(80)

@@ -35,6 +35,9 @@ def huge(path, outside=None, size=1 << 36):
         file.truncate(size)
 
 
+WAYS = (symlink, hard_link, fifo, other_kind, huge)
+
+
 def replace(path, tamper, outside):
     shutil.rmtree(outside, ignore_errors=True)
     outside.mkdir()
@@ -51,7 +54,7 @@ def one_of_each_kind(root):
     ]
 
 
-@pytest.mark.parametrize("tamper", [symlink, hard_link, fifo, other_kind, huge])
+@pytest.mark.parametrize("tamper", WAYS)
 def test_no_command_reads_writes_or_deletes_outside(busy, tmp_path, tamper, record_property):
     outside, picker, real_open = tmp_path / "outside", random.Random(tamper.__name__), os.open
     places = one_of_each_kind(busy.root)
