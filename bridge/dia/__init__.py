@@ -1,6 +1,6 @@
 """Mail, file claims and tasks between coding-agent sessions. Start with `dia.Client`."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Claim", "Client", "DiaError", "Message", "Posted", "Session", "Task"]
 
 # Every command imports this package, so the API loads only when it is used.

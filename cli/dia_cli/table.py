@@ -38,5 +38,10 @@ COMMANDS = (
         (Param("--stdio", "on stdin and stdout", "switch"),),
         takes_json=False,
     ),
-    Command("demo", "See two scratch sessions talk; needs no host", "dia_cli.demo:demo", effect="read-only"),
+    Command(
+        "demo",
+        "Play a question, a conflict and a landing; needs no host",
+        "dia_cli.demo:demo",
+        effect="read-only",
+    ),
 )

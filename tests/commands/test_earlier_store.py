@@ -1,4 +1,7 @@
-"""The stores in fixtures/stores are from dia 0.1.0. Every later version must open them: never edit them."""
+"""In fixtures/stores, `first` and `second` are from dia 0.1.0, and `third` from 0.2.0.
+
+Every later version must open them: never edit them.
+"""
 
 import shutil
 import time
@@ -6,7 +9,7 @@ import time
 import pytest
 
 from dia.core.base import times
-from dia.core.store import config
+from dia.core.store import config, outbox
 from dia.core.upkeep import audit
 from tests.support import FIXTURES
 
@@ -82,4 +85,33 @@ def test_conversations_that_were_stuck_in_it_can_be_finished(machine):
     assert (
         machine.json("docs", "reply", machine.json("docs", "in")[0]["id"], "Yes")["to"]["session_id"] == "web"
     )
+    assert audit.damage(machine.store) == []
+
+
+def test_a_linked_store_with_work_in_review_goes_on(machine):
+    shutil.copytree(FIXTURES / "stores/third", machine.root)
+    machine.seconds_ahead = times.instant("2027-01-05T21:05:00Z") - time.time()
+    machine.repository(machine.project, "https://git.example.invalid/team/app.git")
+    assert audit.damage(machine.store) == []
+    assert len(outbox.items(machine.store)) == 8
+    assert fields(machine.json("web", "who", "--all"), "session_id", "handle", "presence") == [
+        ("web", None, "manual"),
+        ("api", "backend", "manual"),
+        ("api@box", None, "away"),
+        ("old", "lead", "ended"),
+    ]
+    assert fields(machine.json("web", "claims"), "path", "holder") == [
+        ("src", "api@box"),
+        ("src/api.py", "api"),
+    ]
+    route, page = machine.json("web", "task", "list")
+    assert fields([route], "status", "owner", "priority", "body", "rejection") == [
+        ("rejected", "web", 1, "With a test.", "no test")
+    ]
+    assert page["blocked_by"] == [route["id"]]
+    question, log, _ = machine.json("web", "in")
+    assert (question["from"]["session_id"], log["body"]) == ("api@box", "日志\n" * 9400)
+    assert machine.json("web", "reply", question["id"], "Yes")["seq"] == 100_002
+    machine.json("web", "task", "done", route["id"], "--evidence", "tested")
+    assert machine.json("api", "task", "show", page["id"])["blocked_by"] == []
     assert audit.damage(machine.store) == []
