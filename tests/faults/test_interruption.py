@@ -23,8 +23,8 @@ IN_PARTS = (
     "web claim lib",
     "api task import",
 )
-# `wait` marks as `in` does. The others change git, an index or a config, and are killed in their own tests.
-ELSEWHERE = {"wait", "wt", "kb", "notify"}
+# `wait` marks as `in` does. The others change git, an index, a config or processes, and have their own tests.
+ELSEWHERE = {"wait", "wt", "kb", "notify", "agent", "start", "stop", "resume"}
 
 
 def operations(fault):

@@ -67,6 +67,11 @@ def _ask_for_trust(view: View, machine: str) -> None:
             noticing.look(store)
 
 
+def _notify_here(store: Store, title: str, body: str) -> None:
+    notification = Notification(shorten(one_line(title), 300), shorten(printable(body), 2000))
+    threading.Thread(target=notifiers.send, args=(store, settings.channels(store), notification)).start()
+
+
 class Sender:
     def __init__(self, view: View) -> None:
         self._view, self.signal = view, Signal()
@@ -98,9 +103,16 @@ class Sender:
 
     def _of_notification(self, store: Store, name: str) -> Iterator[_Parcel]:
         notice = store.load_derived(layout.OUTBOX, name.removesuffix(".json"), _Notice)
-        for machine in self._view.online if notice else ():
-            if machine in self._view.others() and self._view.obeys(machine):
-                yield self._seal(machine, [name], notification=notice)
+        if notice is None:
+            return
+        takers = [
+            each for each in self._view.others() if each in self._view.online and self._view.obeys(each)
+        ]
+        if not takers:
+            # The person's machine has gone since this was queued.
+            _notify_here(store, notice["title"], notice["body"])
+        for machine in takers:
+            yield self._seal(machine, [name], notification=notice)
 
     def _parcels(self, store: Store) -> Iterator[_Parcel]:
         by_subject: dict[str, list[str]] = {}
@@ -168,11 +180,8 @@ class Receiver:
         self._held: dict[str, tuple[int, int]] = {}
 
     def _notify(self, store: Store, origin: str, notice: _Notice) -> None:
-        body = shorten(printable(notice["body"]), 2000).replace(
-            "See dia status", f"On {origin}, see dia status"
-        )
-        notification = Notification(f"{origin}: {shorten(one_line(notice['title']), 300)}", body)
-        threading.Thread(target=notifiers.send, args=(store, settings.channels(store), notification)).start()
+        body = notice["body"].replace("See dia status", f"On {origin}, see dia status")
+        _notify_here(store, f"{origin}: {notice['title']}", body)
 
     def _open(self, store: Store, origin: str, sealed: bytes, touched: set[Folder]) -> bool:
         """False for what has to wait. Whatever is refused is dropped."""

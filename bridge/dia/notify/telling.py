@@ -36,11 +36,14 @@ def _untold(store: Store, own_sessions: Sequence[str]) -> tuple[list[str], set[s
 
 def _tell_new(store: Store, own_sessions: Sequence[str]) -> bool:
     lines, standing = _untold(store, own_sessions)
+    if not (routes := settings.routes(store)):
+        # The linked machine has gone since this began. A process that has a desktop tells instead.
+        return False
     # Remembered first: on a full disk, the person would otherwise be told again and again.
     causes.remember(store, standing)
     if lines:
         # In a thread, so that a notifier which hangs does not hold up the next notification.
-        arguments = (store, settings.routes(store), wording.together(lines))
+        arguments = (store, routes, wording.together(lines))
         threading.Thread(target=notifiers.send, args=arguments).start()
     return bool(lines)
 
@@ -52,7 +55,7 @@ def tell(store: Store, lock: int | None, own_sessions: Sequence[str]) -> None:
             time.sleep(PAUSE_SECONDS)
         os.close(lock)
         # A sender who found the lock held a moment ago has left its mail to this process.
-        if not _untold(store, own_sessions)[0]:
+        if not (settings.routes(store) and _untold(store, own_sessions)[0]):
             return
         lock = locks.acquire(settings.records(store), settings.FOLDER, f"{causes.record_name(store)}.lock", 0)
 

@@ -33,8 +33,10 @@ class Foresight:
         with self._lock:
             self._due[session_id, folder] = None
             if self._thread is None and not self._closed.is_set():
-                self._thread = threading.Thread(target=self._work, name="foresight", daemon=True)
-                self._thread.start()
+                # Kept only once it runs: a signal may come in between, and `close` then joins it.
+                thread = threading.Thread(target=self._work, name="foresight", daemon=True)
+                thread.start()
+                self._thread = thread
 
     def wait(self, seconds: float | None = None) -> None:
         """Until the steps so far have been looked into."""
