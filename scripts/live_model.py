@@ -35,7 +35,7 @@ class Seat:
     def __init__(self, folder, name):
         self.name, self.log = name, folder / "steps.log"
         self.request, self.answer = (folder / "seats" / f"{name}.{end}" for end in ("request", "answer"))
-        self.seen, self.step = None, None
+        self.seen, self.step, self.is_scripted = None, None, False
 
     def ask(self, request):
         parts = [("system", line) for line in _about_dia(request.system).splitlines()]
@@ -44,6 +44,8 @@ class Seat:
         for part in parts:
             known.remove(part) if part in known else news.append(part)
         self.seen, self.step = parts, undecided()
+        # A headless opencode 2 has the tools of MCP servers only inside its scripts.
+        self.is_scripted = "tools.dia.dia(" in request.system
         # A host's own instructions are long, and say nothing of the job.
         text = "".join(
             f"[{role}] {_about_dia(text) if len(text) > LONGEST_TEXT and role != 'tool' else text}\n"
@@ -59,6 +61,8 @@ class Seat:
             step = Step(*json.loads(self.answer.read_text()))
             self.answer.unlink()
             self._note(f">>> {step}\n")
+            if step.action == "dia" and self.is_scripted:
+                step = Step("script", f"return await tools.dia.dia({json.dumps({'args': step.args})})")
             self.step.release_as(step)
 
     def _note(self, text):

@@ -3,6 +3,7 @@
     play wait PREFIX          prints the next request of a session whose name starts so
     play NAME dia WORD...     calls the dia tool
     play NAME shell COMMAND
+    play NAME guarded COMMAND the same, outside the sandbox if the person allows it
     play NAME read PATH
     play NAME write PATH      with the content on stdin
     play NAME say TEXT        ends the turn
@@ -31,7 +32,7 @@ def main(folder, name, action, *args):
     if name == "wait":
         return wait(folder, f"{action}*.request")
     request = folder / "seats" / f"{name}.request"
-    if not request.exists() or action not in ("dia", "shell", "read", "write", "say"):
+    if not request.exists() or action not in ("dia", "shell", "guarded", "read", "write", "say"):
         return f"{name} has no open request, or there is no such step.\n\n{__doc__}"
     request.unlink()
     step = [action, *args, *([sys.stdin.read()] if action == "write" else [])]

@@ -69,7 +69,7 @@ def test_a_crash_loses_no_mail_and_shows_no_secret(machine, scripted, dia, as_pe
     as_person("say", "@s", "Hello")
     eventually(lambda: "Done" in machine.text(None, "peek", "@s"))
     assert "dia: you are @s" in scripted.prompts()[0][0]
-    mail = machine.send("peer", "@s", "Now crash")
+    mail = machine.send("peer", "@s", "Now crash", "--kind", "question")
     scripted.wait(presence="ended")
     eventually(lambda: not scripted.pids())
     assert [each["subject"] for each in to_person(machine)] == ["@s exited with code 1"]
@@ -77,6 +77,8 @@ def test_a_crash_loses_no_mail_and_shows_no_secret(machine, scripted, dia, as_pe
     assert machine.json(None, "show", mail["id"])["state"] == "pending"
 
     (machine.home / "record.mended").touch()
+    (abandoned,) = machine.json(None, "status")["problems"]
+    assert abandoned["cure"] == ["dia", "resume", "@s"]
     assert dia("resume", "@s")[0]["address"] == "@s"
     eventually(lambda: machine.json(None, "show", mail["id"])["state"] == "delivered")
     scripted.wait(presence="idle")

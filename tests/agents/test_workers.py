@@ -53,3 +53,36 @@ def test_it_asks_about_later_tasks_and_takes_its_workers_over_again(machine, scr
     eventually(lambda: not scripted.pids())
     os.close(keyboard)
     os.close(terminal)
+
+
+def test_a_worker_that_never_runs_git_resolves_a_conflict_in_its_files(machine, scripted):
+    def hand_in(content):
+        (folder / "file").write_text(content)
+        return machine.tool(owner, "task", "done", task, "--evidence", content).text
+
+    def status():
+        return machine.json(None, "task", "show", task)["status"]
+
+    scripted.add()
+    machine.repository(machine.project)
+    assert machine.run("wt", "adopt", "--check", "true", "--yes").returncode == 0
+    task = machine.json("lead", "task", "add", "First", "--judge", "A file")["id"]
+    with machine.start("start", "scripted", "--workers", "1", "--land") as run:
+        eventually(lambda: status() == "doing", 30)
+        owner, folder = (
+            machine.json(None, "task", "show", task)["owner"],
+            Path(f"{machine.project}-worktree--{task}"),
+        )
+        (machine.project / "file").write_text("theirs\n")
+        machine.git("add", ".")
+        machine.git("commit", "-m", "File")
+
+        assert "dia commits it" in hand_in("ours\n")
+        assert "It lands by itself" in machine.notices("lead")[-1]["body"]
+        eventually(lambda: status() == "rejected", 30)
+        eventually(lambda: "main is being merged into your folder" in str(scripted.prompts()))
+        hand_in((folder / "file").read_text())
+        eventually(lambda: "conflict markers are left in file" in str(scripted.prompts()), 30)
+        hand_in("ours\ntheirs\n")
+        assert run.communicate(timeout=60)[0] == b"Finished 1 task.\n"
+    assert (machine.project / "file").read_text() == "ours\ntheirs\n"

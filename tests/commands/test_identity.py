@@ -200,3 +200,11 @@ def test_a_session_that_is_back_at_the_second_look_keeps_its_work(peers, monkeyp
     monkeypatch.setattr(presence.time, "sleep", lambda seconds: locks.append(peers.host("hosted")))
     assert peers.outcome("api", "adopt", "hosted") == "E_LIVE"
     os.close(*locks)
+
+
+def test_at_their_own_terminal_the_person_reads_and_closes_their_mail_with_no_flag(machine):
+    sent, person = machine.send("api", "@human", "Hello"), (*machine.rights, "voice")
+    assert machine.outcome(None, "in") == "E_NO_SESSION"
+    assert sent["id"] in machine.execute(None, "in", rights=person).text
+    machine.execute(None, "close", sent["id"], rights=person)
+    assert machine.json(None, "show", sent["id"])["state"] == "closed"

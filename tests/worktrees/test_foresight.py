@@ -26,7 +26,8 @@ def test_both_sessions_are_told_who_the_file_and_the_lines_once_and_unwoken(team
     assert team.told("api") == [
         "⚠ Conflict with web on branch web: a.txt\n"
         "api and web conflict in a.txt: line 5 in api; line 7 in web\n"
-        'Agree on who changes it: dia out --to web --body "…"'
+        'Agree on who changes it: dia out --to web --body "…"\n'
+        "If both have to, go on: whoever lands second merges."
     ]
     (told,) = machine.notices("web")
     assert ("line 7 in web; line 5 in api" in told["body"], told["wake"]) == (True, False)

@@ -46,7 +46,21 @@ def test_a_reviewer_hears_of_uncommitted_work_and_then_how_to_land(team, machine
     machine.json("api", "task", "done", task, *PROOF, cwd=folder)
     assert "Files not committed yet: 1" in team.told("lead")[-1]
     assert f"still to land:\n  {task}" in machine.text("lead", "task", "list")
+    assert "cannot land yet: it has 1 uncommitted change" in machine.text("lead", "task", "accept", task)
+    team.commit(folder)
+    machine.json("api", "task", "done", task, *PROOF, cwd=folder)
     assert f"dia wt land {task}" in machine.text("lead", "task", "accept", task)
+
+
+def test_a_landing_names_the_work_that_now_conflicts_and_how_to_send_it_back(team, machine):
+    first, second = team.task("First"), team.task("Second")
+    for owner, task in (("api", first), ("web", second)):
+        machine.json(owner, "task", "done", task, *PROOF, cwd=team.branch(owner, 5, "--task", task))
+    line = machine.text(None, "wt", "land", first).splitlines()[-1]
+    assert line.startswith(f"{second} cannot land yet: it conflicts")
+    assert line in machine.text("lead", "task", "accept", second)
+    assert machine.json("lead", *shlex.split(line.rpartition(": dia ")[2]))["status"] == "rejected"
+    assert "Merge the default branch." in team.told("web")[-1]
 
 
 def test_accepted_work_that_fails_to_land_is_mended_and_handed_in_again(team, machine):

@@ -1,5 +1,6 @@
 """The record of each start. It names programs and processes, so it lies outside the store."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypedDict
@@ -116,6 +117,18 @@ def forget(store: Store, launch: Launch) -> None:
 def of_session(store: Store, session_id: str) -> Launch | None:
     found = records(store).load_derived(STARTED, session_id, Launch)
     return found if found and found["root"] == store.root else None
+
+
+def landing_lock(git_folder: str) -> str:
+    """A run of `--workers --land` holds this lock, in FOLDER."""
+    return f"landing-{os.stat(git_folder).st_ino}"
+
+
+def is_landed_for(store: Store, session_id: str, git_folder: str) -> bool:
+    """Whether a run of workers commits and lands what this session hands in."""
+    launch = of_session(store, session_id)
+    is_worker = launch is not None and launch["is_worker"]
+    return is_worker and locks.is_held(records(store), FOLDER, landing_lock(git_folder))
 
 
 def keep(store: Store, session_id: str, launch: Launch) -> None:

@@ -19,7 +19,7 @@ class Delivery(TypedDict):
 
 
 _OUTLOOKS: dict[Reason, tuple[Mode, str]] = {
-    "human": ("manual", "The person reads it in `dia in --session human` or `dia board`."),
+    "human": ("manual", "The person is told. An answer comes as mail, so you need not wait."),
     "no-adapter": ("manual", "It has no adapter, and reads it when it runs `dia in`."),
     "disabled": ("manual", "Delivery is off (`dia collab enable`); it reads it when it runs `dia in`."),
     "ended": ("ended", "It has ended. The mail waits until it is resumed or adopted."),

@@ -91,6 +91,7 @@ def _letter_text(store: Store, found: Sequence[Pairing], peers: Sequence[str]) -
         lines.append(f"and {len(found) - MOST_IN_MAIL} more: dia wt check")
     if names:
         lines.append(f'Agree on who changes it: dia out --to {names[0]} --body "…"')
+        lines.append("If both have to, go on: whoever lands second merges.")
     elif found[0]["folders"][1] is None:
         lines.append(f"Merge {branch} into your branch, and resolve it there.")
     files = found[0]["path"] if len(found) == 1 else plural(len(found), "file")

@@ -142,16 +142,23 @@ def _conclude(store: Store, found: Repository) -> list[Told]:
     return told
 
 
-def _tell_owners(store: Store, me: str, tree: Tree, own_tasks: Sequence[Task], verdict: Verdict) -> list[str]:
+def _tell_owners(
+    store: Store, me: str, tree: Tree, own_tasks: Sequence[Task], verdict: Verdict, orders: Orders
+) -> list[str]:
     owners = [task["owner"] or task["finished_by"] for task in own_tasks]
     named = [sessions.heir_of(store, owner) for owner in owners if owner]
     recipients = [
         each for each in dict.fromkeys(named or workplaces.occupants(store).get(tree.path, [])) if each != me
     ]
-    then = [f"Mend it and commit, then: {task_news.finishing(task)}" for task in own_tasks[:1]]
+    if orders.begin_merge and verdict["conflicts"]:
+        orders.begin_merge(verdict)
+    mend = "Mend it" if orders.begin_merge else "Mend it and commit"
+    then = [f"{mend}, then: {task_news.finishing(task)}" for task in own_tasks[:1]]
     subject, body = (
         f"{tree.label} did not land",
-        "\n".join([verdict["reason"] or "", *gate.details(verdict), *then]),
+        "\n".join(
+            [verdict["reason"] or "", *gate.details(verdict, is_merging=bool(orders.begin_merge)), *then]
+        ),
     )
     refs = {"task": own_tasks[0]["id"]} if own_tasks else {}
     for session_id in recipients:
@@ -201,7 +208,7 @@ def _attempt(looking: Survey, tree: Tree, me: str, orders: Orders, lock: int) ->
         return landed | {"commit": commit, "was_landed": True, "told": _settle(store, me, accepted, commit)}
     if not verdict["ready"]:
         is_news = verdict["failure"] != "nothing to land"
-        raise NotReady(verdict, _tell_owners(store, me, tree, own, verdict) if is_news else [])
+        raise NotReady(verdict, _tell_owners(store, me, tree, own, verdict, orders) if is_news else [])
     if (found := repository.read(found.home)).default != onto:
         return None
     # A task may have been rejected while the check ran.

@@ -14,9 +14,14 @@ def first(launch: Launch, *, has_typed: bool, is_asked: bool, is_apart: bool, la
     if task := launch["task"]:
         sentences.append(f"Do task {task}, which is yours already. dia shows you its text.")
         if lands:
-            sentences.append("Work in this folder. dia commits what you leave uncommitted, and lands it.")
+            sentences.append(
+                "Work in this folder, and leave git to dia: it commits, merges and lands for you."
+            )
         elif is_apart:
-            sentences.append("Work in this folder, and commit there. Do not merge or push.")
+            sentences.append(
+                "Work in this folder and commit there, with my approval if your sandbox refuses. "
+                "You may merge the default branch into yours, but change no other branch and do not push."
+            )
         sentences.append("When it is done, hand it in with dia's `task done`.")
     if is_asked:
         sentences.append("Another agent asked for you, and I agreed. Its handoff says what it wants.")

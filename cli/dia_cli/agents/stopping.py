@@ -10,7 +10,7 @@ from dia.agents.launches import Launch
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
 from dia.core.base.errors import DiaError
-from dia.core.sessions import addresses, presence
+from dia.core.sessions import addresses, presence, sessions
 from dia.core.store.store import Store
 from dia.core.work import tasks
 from dia.live import moments
@@ -71,6 +71,8 @@ def stop(call: Call, *, address: str) -> Output[Stopped]:
             return Output(called_off, f"Called off the start of {name}.".strip)
     session = addresses.one(store, address)
     session_id, name = session["session_id"], addresses.short(session)
+    if machine := sessions.machine_of(session_id):
+        raise DiaError("E_STATE", f"{name} is a session of the machine {machine}", "Run `dia stop` there.")
     if (started := launches.of_session(store, session_id)) is None:
         raise DiaError(
             "E_STATE", f"dia did not start {name}, so it does not end it", "End it in its own terminal."

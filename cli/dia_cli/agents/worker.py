@@ -73,10 +73,14 @@ class Worker:
         raise DiaError("E_WORKTREE", f"its worktree {task['worktree']} is gone")
 
     def _commit_the_rest(self, task: Task, folder: str) -> str | None:
-        """A sandbox may keep the agent from writing the git folder. Returns why git refused, if it did."""
-        if not checkouts.run(folder, "status", "--porcelain").out:
+        """A sandbox may keep the agent from writing the git folder. Returns why it failed, if it did."""
+        is_merging = checkouts.run(folder, "rev-parse", "-q", "--verify", "MERGE_HEAD", allowed=(0, 1)).out
+        if not (is_merging or checkouts.run(folder, "status", "--porcelain").out):
             return None
         checkouts.run(folder, "add", "--all")
+        with_markers = ("diff", "--cached", "--name-only", "-G", "^<{7} HEAD")
+        if is_merging and (marked := checkouts.run(folder, *with_markers).text.splitlines()):
+            return f"conflict markers are left in {', '.join(marked[:10])}"
         message = f"{shorten(one_line(task['title']), 72)}\n\nTask {task['id']}"
         identity = gate.identity(folder, "HEAD")
         done = checkouts.run(folder, *identity, "commit", "-m", message, allowed=range(256))
@@ -99,6 +103,10 @@ class Worker:
             if text and text.startswith("Still"):
                 self._say(f"{self._task_id} {text}")
 
+        def begin_merge(verdict: gate.Verdict) -> None:
+            merge = ("merge", "--no-commit", "--no-ff", f"refs/heads/{verdict['onto']}")
+            checkouts.run(folder, *gate.identity(folder, "HEAD"), *merge, allowed=(0, 1))
+
         common = repository.enclosing(self._call.cwd).common
         if not (check := settings.recorded_check(store, common)):
             raise DiaError("E_GATE", "no check is recorded any more", "dia wt adopt --check CMD")
@@ -110,7 +118,7 @@ class Worker:
                 self._call.cwd,
                 lambda looking: self._tree(looking, task),
                 sessions.HUMAN,
-                gate.Orders([check], progress),
+                gate.Orders([check], progress, begin_merge=begin_merge),
             )
         except landing.NotReady as failure:
             self._send_back(store, failure.verdict["reason"] or "")

@@ -208,6 +208,9 @@ def work(
             "E_BUSY", "workers are at work in this repository already", "Stop that run with Ctrl-C."
         )
     call.held.callback(os.close, lock)
+    if lands:
+        landing = locks.held(launches.records(call.store), launches.FOLDER, launches.landing_lock(common))
+        call.held.enter_context(landing)
     kept_code.pin()
     crew = Crew(call, orders, size, lands=lands, detach=detach, patience=patience)
     try:

@@ -25,7 +25,7 @@ PANES = {
     "problems": "Nothing is stuck.",
     "inbox": "No mail for @human.",
     "owed": "Nobody owes a reply.",
-    "sessions": "No sessions. `dia collab enable` connects your agents; then prompt one.",
+    "sessions": "No sessions. If an agent is running, prompt it once, or see `dia doctor`.",
     "tasks": "No unfinished tasks. n adds one.",
     "claims": "No claims.",
 }

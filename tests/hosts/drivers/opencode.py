@@ -136,6 +136,9 @@ class Opencode2(Opencode):
     def call_subagent(self, prompt):
         return Call("subagent", {"description": "An errand", "prompt": prompt, "agent": "general"})
 
+    def call_script(self, source):
+        return Call("execute", {"code": source})
+
     def watch_for_unload(self):
         """The path of a file that appears when the project's plugins are unloaded."""
         witness = self.world.root / "unloaded"

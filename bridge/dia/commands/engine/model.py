@@ -52,6 +52,8 @@ class Command(NamedTuple):
     takes_json: bool = True
     needs: tuple[Right, ...] = ("machine",)
     aliases: tuple[str, ...] = ()
+    # At a terminal of the person's own, with no session named, it acts as the person.
+    defaults_to_person: bool = False
 
     @property
     def in_tool(self) -> bool:
@@ -99,9 +101,21 @@ def command(
     *params: Param,
     needs: tuple[Right, ...] = (),
     aliases: tuple[str, ...] = (),
+    defaults_to_person: bool = False,
 ) -> Command:
     """A row of a subject's table. `handler` is below `dia.commands`."""
-    return Command(name, summary, f"dia.commands.{handler}", params, effect, True, True, needs, aliases)
+    return Command(
+        name,
+        summary,
+        f"dia.commands.{handler}",
+        params,
+        effect,
+        True,
+        True,
+        needs,
+        aliases,
+        defaults_to_person,
+    )
 
 
 LIMIT = Param("--limit", "show at most this many; 0 shows all", metavar="N")

@@ -10,6 +10,7 @@ from dia.commands.engine.model import Command, Handler, Output
 from dia.commands.engine.rendering import error_text, json_text, safe_text
 from dia.commands.engine.request import Request, Response, Values
 from dia.core.base.errors import DiaError
+from dia.core.sessions import sessions
 from dia.core.upkeep import recovery
 
 __all__ = ["available", "error_text", "execute", "handlers_of", "json_text", "refused", "safe_text"]
@@ -106,6 +107,8 @@ def _run(call: Call) -> tuple[str, Output[Any], str]:
     _ = call.window
     if (session := options.pop("session", None)) is not None:
         call.act_as(session)
+    elif command.defaults_to_person and call.may("voice") and not (call.who or call.request.candidates):
+        call.act_as(sessions.HUMAN)
     recovery.finish_interrupted(call.store)
     if command.takes_session and call.store.is_linked():
         from dia.live import linking

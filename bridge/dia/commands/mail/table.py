@@ -75,6 +75,7 @@ COMMANDS = (
             handler="dia.commands.upkeep.gc:gc_by_flag",
         ),
         aliases=("msg inbox",),
+        defaults_to_person=True,
     ),
     command(
         "reply",
@@ -96,6 +97,7 @@ COMMANDS = (
         _MESSAGES,
         Param("--note", "one line for the sender", metavar="TEXT"),
         aliases=("msg ack",),
+        defaults_to_person=True,
     ),
     command(
         "close",
@@ -104,6 +106,7 @@ COMMANDS = (
         "Finish a message with no reply, or withdraw your own",
         _MESSAGES,
         Param("--reason", "why", choices=CLOSE_REASONS, default="done"),
+        defaults_to_person=True,
     ),
     command("show", "mail.history:show", "read-only", "Print a whole message and its history", _MESSAGE),
     command(

@@ -1,5 +1,6 @@
 """Sessions that need the person, have stopped short, or have left work behind."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from dia.commands.sessions.who import Listed
@@ -163,23 +164,36 @@ def left_behind(survey: Survey) -> dict[str, Mapping[str, Sequence[Task | Held |
     }
 
 
+def _way_back(survey: Survey, former: Session) -> tuple[list[str], str]:
+    """The cure for what it has left, and the cure's effect."""
+    from dia.agents import launches
+
+    key = former["session_id"]
+    if machine := sessions.machine_of(key):
+        return [], f"Run `dia status` on {machine}, since only a session there can adopt it."
+    heir = _heir(survey, former)
+    adopt = ["dia", "adopt", survey.address(key), "--to", survey.address(heir)]
+    resume = ["dia", "resume", survey.address(key)]
+    if (launch := launches.of_session(survey.store, key)) and os.path.isdir(launch["cwd"]):
+        return resume, f"Reopens it where it was. Or: {' '.join(adopt)}"
+    or_resume = "" if former["host"] == sessions.NO_HOST else f" Or: {' '.join(resume)}"
+    return adopt, f"Hands its mail, claims and tasks to {survey.name(heir)}.{or_resume}"
+
+
 def abandoned(survey: Survey) -> Iterator[Problem]:
     for owner, left in left_behind(survey).items():
         held = [record_id for found in left.values() for record_id in ids(found)]
         if (former := sessions.get(survey.store, owner)) is None:
             yield from _held_by_a_stranger(survey, owner, [t for t in survey.tasks if t["id"] in held])
             continue
-        heir, counts = _heir(survey, former), [plural(len(found), noun) for noun, found in left.items()]
-        machine = sessions.machine_of(owner)
-        or_resume = "" if former["host"] == sessions.NO_HOST else f" Or: dia resume {survey.address(owner)}"
+        counts = [plural(len(found), noun) for noun, found in left.items()]
+        cure, effect = _way_back(survey, former)
         yield Problem(
             kind="abandoned",
             summary=f"{survey.name(owner)} has ended, and holds {', '.join(counts)}",
             since=former["ended_at"] or former["last_seen"],
             sessions=[owner],
             ids=held,
-            cure=[] if machine else ["dia", "adopt", survey.address(owner), "--to", survey.address(heir)],
-            cure_effect=f"Run `dia status` on {machine}, since only a session there can adopt it."
-            if machine
-            else f"Hands its mail, claims and tasks to {survey.name(heir)}.{or_resume}",
+            cure=cure,
+            cure_effect=effect,
         )

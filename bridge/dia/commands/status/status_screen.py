@@ -22,7 +22,7 @@ _CODES: dict[Tone, str] = {
     "accent": "36",
 }
 _INDENT: Cell = ("  ", "plain")
-_NO_SESSIONS = "No sessions. `dia collab enable` connects your agents; then prompt one."
+_NO_SESSIONS = "No sessions. If an agent is running, prompt it once, or see `dia doctor`."
 
 
 def _cure_lines(problem: Problem, columns: int) -> list[Line]:

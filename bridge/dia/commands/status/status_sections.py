@@ -104,7 +104,7 @@ class _Rows:
         return Row(problem_key(problem), [*cells, (problem["summary"], "plain")])
 
     def own_mail(self, heading: Heading) -> Row:
-        state: Cell = ("answer", "warn") if heading["reply_owed"] else (_mail_state(heading), "dim")
+        state: Cell = ("asks", "warn") if heading["reply_owed"] else (_mail_state(heading), "dim")
         subject: Cell = (defused(heading["subject"]), "strong" if heading["new"] else "plain")
         sender: Cell = (self.name(heading["sender"]), "accent")
         return Row(

@@ -36,7 +36,7 @@ def headline(call: Call, task: Task) -> str:
 
 
 def told_lines(call: Call, told: Sequence[Told]) -> list[str]:
-    woken = {each["session_id"] for each in told if each["woken"]}
+    woken = {each["session_id"] for each in told if each["woken"]} - {sessions.HUMAN}
     everyone = dict.fromkeys(each["session_id"] for each in told)
     names = [display.address(call, each) + (" (woken)" if each in woken else "") for each in everyone]
     return [f"Told {', '.join(names)}."] if names else []

@@ -106,10 +106,9 @@ def set_status(
 
     report = task_status.report(evidence, judge, reason)
     if statuses.MOVE_TO[status] in statuses.HANDING_IN:
-        from dia.worktrees import handing_in
+        from dia.commands.work import next_steps
 
-        work = handing_in.locate(call.store, tasks.get(call.store, task_id), call.cwd, call.my_id)
-        report = report._replace(work=work)
+        report = report._replace(work=next_steps.work_of(call, task_id, status))
     with editing(call, force) as editor:
         task = task_status.set_status(editor, task_id, status, report)
         spent = [] if ledger.is_unfinished(task) else task_status.claims_for(editor, task)
@@ -118,10 +117,14 @@ def set_status(
         claims.release(call.store, spent)
         named = ", ".join(inline(claim["path"], 80) for claim in spent[:10])
         lines.append(f"Released {plural(len(spent), 'claim')}: {named}.")
-    if report.work and report.work.uncommitted:
+    if report.work and report.work.lands_by_itself:
+        lines.append("dia commits it, checks it and lands it. You get mail if that fails.")
+    elif report.work and report.work.uncommitted:
         lines.append(f"Commit before it can land: {plural(report.work.uncommitted, 'uncommitted change')}.")
     if status == "accepted" and ledger.awaits_landing(task):
-        lines.append(f"To land it, run in a shell: dia wt land {task['id']}")
+        from dia.commands.work import next_steps
+
+        lines.append(next_steps.towards_landing(call, task))
     return changed(call, task, *lines)
 
 

@@ -3,10 +3,12 @@
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
 from dia.commands.text import display
-from dia.commands.work import task_text
+from dia.commands.work import next_steps, task_text
 from dia.commands.worktrees import choosing
 from dia.core.base.errors import DiaError
 from dia.core.base.text import check_filled, plural
+from dia.core.sessions import sessions
+from dia.core.work import tasks
 from dia.worktrees import checkouts, landing, repository, scratch, settings
 from dia.worktrees.gate import Orders, Verdict, details, judge, refusal
 from dia.worktrees.landing import Landed
@@ -61,11 +63,13 @@ def land(
     def render() -> str:
         where = f"{landed['onto']} as {landed['commit'][:10]}"
         if landed["was_landed"]:
-            lines = [f"{landed['branch']} had landed already, on {where}."]
+            lines = [f"{landed['branch']} had landed already, on {landed['onto']}."]
         else:
             lines = [f"Landed {landed['branch']} on {where}. {_tested(landed['checks'])}"]
-        if landed["tasks"]:
+        # An agent lands only what was accepted before.
+        if landed["tasks"] and me == sessions.HUMAN:
             lines.append(f"Accepted {', '.join(landed['tasks'])}.")
-        return "\n".join(lines + task_text.told_lines(call, landed["told"]))
+        lines += task_text.told_lines(call, landed["told"])
+        return "\n".join(lines + next_steps.in_conflict(call, tasks.unlanded(call.store)))
 
     return Output(landed, render)

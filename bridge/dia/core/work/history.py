@@ -31,6 +31,12 @@ def _of_worktree(event: Event) -> str:
     return "saw that it has landed" if event.get("landed") else "saw that it has nothing to land"
 
 
+def _of_assignment(event: Event, owner: str | None) -> str:
+    if owner is None:
+        return "gave it back"
+    return "reserved it" if event["owner"] == event.get("by") else f"assigned it to {owner}"
+
+
 def describe(event: Event, name: Callable[[str], str] = str) -> str:
     """What its author did, as in `took it`. `name` gives a session's address. The event may be anything."""
     owner = event.get("owner")
@@ -41,7 +47,7 @@ def describe(event: Event, name: Callable[[str], str] = str) -> str:
         case "status":
             words = _of_status(event)
         case "assign":
-            words = "adopted it" if event.get("adopted") else f"assigned it to {owner}"
+            words = "adopted it" if event.get("adopted") else _of_assignment(event, owner)
         case "edit":
             words = f"changed its {', '.join(field for field in ledger.EDITABLE if field in event)}"
         case "link" | "unlink" as kind:

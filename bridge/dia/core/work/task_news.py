@@ -62,7 +62,11 @@ def _detail(move: Move, party: Party, task: Recorded, event: Event) -> str:
             "Files not committed yet": event.get("uncommitted"),
         }
         lines = [f"{label}: {fact}" for label, fact in facts.items() if fact]
+        if event.get("lands_by_itself"):
+            return "\n".join([*lines, "It lands by itself if its check passes. There is nothing to do."])
         return "\n".join([*lines, f"dia task accept {task_id}, or dia task reject {task_id} --reason …"])
+    if move == "land":
+        return f"It has landed as {(task['landed'] or '')[:10]}."
     return (
         f"Reason: {task['blocked_reason']}" if task["blocked_reason"] else f"See `dia task show {task_id}`."
     )

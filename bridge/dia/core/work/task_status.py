@@ -25,6 +25,8 @@ class Work(NamedTuple):
     commit: str | None
     is_unlanded: bool
     uncommitted: int = 0
+    # A run of workers commits and lands it.
+    lands_by_itself: bool = False
 
 
 class Report(NamedTuple):
@@ -81,7 +83,9 @@ def _handing_in(editor: Editor, task: Recorded, work: Work | None) -> Event:
     event: Event = {"finished_by": editor.me}
     if work is None:
         return event | {"unlanded": bool(task["worktree"]) and not task["landed"]}
-    if work.uncommitted:
+    if work.lands_by_itself:
+        event["lands_by_itself"] = True
+    elif work.uncommitted:
         event["uncommitted"] = work.uncommitted
     if work.is_unlanded:
         event |= {"landed": None, "worktree": task["worktree"] and work.folder}
