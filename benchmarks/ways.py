@@ -12,6 +12,7 @@ from benchmarks.stores import ME
 
 PROGRAMS = Path(__file__).with_name("programs")
 IDENTITY = {"DIA_SESSION_ID": ME}
+ON_THE_BOARD = ("out", "reply", "ack", "close", "thread", "adopt", "unclaim", "task", "search", "wt")
 
 
 class Way:
@@ -126,4 +127,17 @@ class Api(Server):
         return seconds, orjson.dumps(result).decode()
 
 
-WAYS = (Shell, Tool, Mcp, Api)
+class Board(Server):
+    """Without its drawing, which `scripts/measure_board.py` times."""
+
+    name = "board"
+    command = (PYTHON, "-I", PROGRAMS / "board_caller.py")
+
+    def offers(self, case):
+        return case.name.startswith(ON_THE_BOARD)
+
+    def run(self, words, api):
+        return self.ask(words)[1]
+
+
+WAYS = (Shell, Tool, Mcp, Api, Board)
