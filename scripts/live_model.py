@@ -26,7 +26,10 @@ PLAY = Path(__file__).with_name("play.py")
 
 
 def _about_dia(text):
-    return "\n".join(line for line in text.splitlines() if "dia" in line.lower().replace("media", ""))
+    """The lines that name dia, and all that follows its primer."""
+    before, primer, after = text.partition("dia: you are ")
+    named = [line for line in before.splitlines() if "dia" in line.lower().replace("media", "")]
+    return "\n".join([*named, primer + after[:LONGEST_TEXT]]).strip()
 
 
 class Seat:

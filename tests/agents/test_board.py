@@ -17,7 +17,7 @@ async def test_a_request_is_approved_and_its_agent_stopped(board, machine, scrip
     machine.tool("asker", "start", "scripted", "Please help", "--handle", "s").result()
     machine.end("asker")
     async with board((160, 50)) as person:
-        await person.sees("asks to start scripted")
+        await person.sees("Start scripted?")
         await person.presses("2", "p")
         await person.sees("Press p again")
         assert "> Please help" in person.screen and not scripted.pids()

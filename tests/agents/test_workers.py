@@ -78,11 +78,14 @@ def test_a_worker_that_never_runs_git_resolves_a_conflict_in_its_files(machine, 
         machine.git("commit", "-m", "File")
 
         assert "dia commits it" in hand_in("ours\n")
-        assert "It lands by itself" in machine.notices("lead")[-1]["body"]
+        assert "land with no review" in machine.notices("lead")[0]["body"]
         eventually(lambda: status() == "rejected", 30)
-        eventually(lambda: "main is being merged into your folder" in str(scripted.prompts()))
+        eventually(lambda: "dia has merged main into your folder" in str(scripted.prompts()))
         hand_in((folder / "file").read_text())
         eventually(lambda: "conflict markers are left in file" in str(scripted.prompts()), 30)
         hand_in("ours\ntheirs\n")
         assert run.communicate(timeout=60)[0] == b"Finished 1 task.\n"
     assert (machine.project / "file").read_text() == "ours\ntheirs\n"
+    assert [each["subject"] for each in machine.notices("lead") if each["wake"]] == [
+        f"dia landed {task}: First"
+    ]

@@ -47,7 +47,7 @@ def test_the_person_sees_what_a_session_needs(world, host, check):
         session.prompt(fail())
         until(lambda: problems(world) == ["error"], "the error to show")
         world.wait_presence(session, "idle")
-        assert "Refused by the script" not in world.listing(session)["needs_detail"]
+        assert "Refused by the script" not in (world.listing(session)["needs_detail"] or "")
 
     with check("mail wakes it, and the error clears"):
         session.wait_woken_by(world.send(session))

@@ -57,10 +57,13 @@ def test_from_a_task_to_an_agent_that_is_stopped_and_resumed(desk, world, name, 
         assert desk.listing(started)["presence"] == "ended"
         assert "abandoned" in [each["kind"] for each in world.dia_json("status", check=False)["problems"]]
     with check("it comes back with its mail"):
-        mail = desk.mail(started)
+        mail, words = desk.mail(started), marker("words")
+        world.as_person("say", started["address"], words)
         (resumed,) = desk.json("resume", started["address"], "--detach")
         assert resumed == started
-        desk.wait_heard(session_id, mail)
+        reopened = desk.wait_heard(session_id, "Your session was reopened")
+        assert (reopened.text.count(mail), reopened.text.count(words)) == (1, 1)
+        until(lambda: desk.listing(started)["presence"] == "idle", "it to be idle")
 
 
 @pytest.mark.parametrize("name", hosts("claude"))

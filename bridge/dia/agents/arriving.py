@@ -26,13 +26,14 @@ def _meant(waiting: list[Launch], session_id: str, host: str, cwd: str, prompt: 
     return next((each for each in here if not each["cue"]), None)
 
 
-def recognise(store: Store, session_id: str, host: str, cwd: str, prompt: str | None = None) -> None:
+def recognise(store: Store, session_id: str, host: str, cwd: str, prompt: str | None = None) -> Launch | None:
     """Call it when a session attaches, and at its first prompt, before that is answered."""
     if not launches.records(store).keys(launches.STARTING):
-        return
+        return None
     with launches.locked(store):
         waiting = [each for each in launches.pending(store) if not each["is_headless"]]
         if launch := _meant(waiting, session_id, host, cwd, prompt):
             from dia.agents import endowing
 
             endowing.endow(store, launch, session_id)
+        return launch

@@ -132,7 +132,10 @@ class Hosting:
             self._detach(former_id)
             launches.pass_on(store, former_id, session_id)
         with store.if_writable():
-            arriving.recognise(store, session_id, adapter.host, event.cwd)
+            launch = arriving.recognise(store, session_id, adapter.host, event.cwd)
+            # That prompt brings its mail. A wake would race it, and hold the mail back for a whole turn.
+            if launch and launch["resumes"] and launch["prompt"]:
+                moments.busy(store, session_id)
         self._watcher.attach(arrival, wakes=adapter.wake, fixed=adapter.fixed)
         if adapter.wake:
             self._glimpse(store, session_id, tmux=adapter.tmux, pane=adapter.pane)

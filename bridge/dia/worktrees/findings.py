@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import TypedDict, cast
 
+from dia.agents import launches
 from dia.core.base import times
 from dia.core.base.errors import DiaError
 from dia.core.base.text import one_line, plural, shorten
@@ -76,7 +77,9 @@ def _key(found: Pairing) -> str:
     return "\t".join([*sorted(found["between"]), found["path"]])
 
 
-def _letter_text(store: Store, found: Sequence[Pairing], peers: Sequence[str]) -> tuple[str, str]:
+def _letter_text(
+    store: Store, found: Sequence[Pairing], peers: Sequence[str], is_landed_for: bool
+) -> tuple[str, str]:
     """For the first side of these, which all have the same second."""
     (_, branch), names = (
         found[0]["between"],
@@ -92,6 +95,8 @@ def _letter_text(store: Store, found: Sequence[Pairing], peers: Sequence[str]) -
     if names:
         lines.append(f'Agree on who changes it: dia out --to {names[0]} --body "…"')
         lines.append("If both have to, go on: whoever lands second merges.")
+    elif is_landed_for:
+        lines.append("Go on. Once you have handed in, dia merges and gives you the conflict to resolve.")
     elif found[0]["folders"][1] is None:
         lines.append(f"Merge {branch} into your branch, and resolve it there.")
     files = found[0]["path"] if len(found) == 1 else plural(len(found), "file")
@@ -120,7 +125,7 @@ def _views(found: Comparison, sides: Sequence[Side]) -> Iterable[Pairing]:
         )
 
 
-def _tell(store: Store, views: Sequence[Pairing], told: dict[str, float | None]) -> None:
+def _tell(store: Store, git_folder: str, views: Sequence[Pairing], told: dict[str, float | None]) -> None:
     now, current = store.now(), set()
     occupants = workplaces.occupants(store) if views else {}
     news: dict[tuple[str, str], list[Pairing]] = {}
@@ -133,7 +138,9 @@ def _tell(store: Store, views: Sequence[Pairing], told: dict[str, float | None])
         from dia.core.mail import intents, sending
 
         peers = [peer for peer in occupants.get(found[0]["folders"][1] or "", ()) if peer != session_id]
-        subject, body = _letter_text(store, found, peers)
+        subject, body = _letter_text(
+            store, found, peers, launches.is_landed_for(store, session_id, git_folder)
+        )
         # `told` has it said once. A key would load 4 MB of hashing code into the session's process.
         sending.post(store, intents.telling(session_id, subject, body, "", path=found[0]["path"]))
     for key in told.keys() - current:
@@ -181,7 +188,7 @@ def publish(looking: Survey) -> Comparison:
                 for side in sides
             }
             changed_lines.replace_all(store, found_in.common, changed)
-            _tell(store, list(_views(recorded, sides)), told)
+            _tell(store, found_in.common, list(_views(recorded, sides)), told)
             if recorded.conflicts or told:
                 home = workplaces.root_of(found_in.home) or found_in.common
                 seen = earlier["since"] if earlier else {}

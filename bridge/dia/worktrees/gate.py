@@ -42,8 +42,6 @@ class Orders(NamedTuple):
     # Raises if the caller has given up.
     progress: Callable[[str | None], None]
     squash: bool = False
-    # For an owner who leaves git to the caller: begins the merge that conflicts, in the owner's worktree.
-    begin_merge: Callable[[Verdict], None] | None = None
 
 
 def _tail(data: bytes) -> str:
@@ -171,14 +169,10 @@ def judge(looking: Survey, tree: Tree, orders: Orders) -> Verdict:
     return verdict | {"ready": True}
 
 
-def details(verdict: Verdict, *, is_merging: bool = False) -> list[str]:
+def details(verdict: Verdict) -> list[str]:
     """What its owner needs in order to mend it."""
     lines = list(map(findings.describe, verdict["conflicts"][:20]))
-    if lines and is_merging:
-        lines.append(
-            f"{verdict['onto']} is being merged into your folder. Resolve the conflicts in its files."
-        )
-    elif lines:
+    if lines:
         lines.append(f"Run `git merge {verdict['onto']}` in its worktree, resolve, and commit.")
     return lines + [f"| {line}" for line in (verdict["output"] or "").splitlines()]
 

@@ -142,23 +142,16 @@ def _conclude(store: Store, found: Repository) -> list[Told]:
     return told
 
 
-def _tell_owners(
-    store: Store, me: str, tree: Tree, own_tasks: Sequence[Task], verdict: Verdict, orders: Orders
-) -> list[str]:
+def _tell_owners(store: Store, me: str, tree: Tree, own_tasks: Sequence[Task], verdict: Verdict) -> list[str]:
     owners = [task["owner"] or task["finished_by"] for task in own_tasks]
     named = [sessions.heir_of(store, owner) for owner in owners if owner]
     recipients = [
         each for each in dict.fromkeys(named or workplaces.occupants(store).get(tree.path, [])) if each != me
     ]
-    if orders.begin_merge and verdict["conflicts"]:
-        orders.begin_merge(verdict)
-    mend = "Mend it" if orders.begin_merge else "Mend it and commit"
-    then = [f"{mend}, then: {task_news.finishing(task)}" for task in own_tasks[:1]]
+    then = [f"Mend it and commit, then: {task_news.finishing(task)}" for task in own_tasks[:1]]
     subject, body = (
         f"{tree.label} did not land",
-        "\n".join(
-            [verdict["reason"] or "", *gate.details(verdict, is_merging=bool(orders.begin_merge)), *then]
-        ),
+        "\n".join([verdict["reason"] or "", *gate.details(verdict), *then]),
     )
     refs = {"task": own_tasks[0]["id"]} if own_tasks else {}
     for session_id in recipients:
@@ -169,10 +162,11 @@ def _tell_owners(
     return recipients
 
 
-def _tasks_of(store: Store, tree: Tree, is_person: bool) -> tuple[list[Task], list[str]]:
+def _tasks_of(store: Store, tree: Tree, me: str) -> tuple[list[Task], list[str]]:
     """All of its tasks, and those that landing it accepts."""
     own = task_work.of_tree(store, tree, tasks.current(store))
-    if not is_person and (waiting := next((task for task in own if task["status"] != "accepted"), None)):
+    is_agent = me not in (sessions.HUMAN, sessions.SYSTEM)
+    if is_agent and (waiting := next((task for task in own if task["status"] != "accepted"), None)):
         hint = f"Nothing was changed. Its creator or the person runs: dia task accept {waiting['id']}"
         raise DiaError(
             "E_GATE", f"{waiting['id']} is {waiting['status']}, and an agent lands only accepted work", hint
@@ -189,7 +183,7 @@ class NotReady(Exception):
 def _attempt(looking: Survey, tree: Tree, me: str, orders: Orders, lock: int) -> Landed | None:
     """None if the default branch moved during the check."""
     store, found, onto = looking.store, looking.repository, looking.repository.need_default()
-    own, accepted = _tasks_of(store, tree, me == sessions.HUMAN)
+    own, accepted = _tasks_of(store, tree, me)
     checkout = advancing.checkout_of(found)
     checkouts.need_writable([checkout.path, checkout.git_folder or ""] if checkout else [])
     verdict = gate.judge(looking, tree, orders)
@@ -207,12 +201,13 @@ def _attempt(looking: Survey, tree: Tree, me: str, orders: Orders, lock: int) ->
         commit = looking.landing_of(tree, tree.head) or onto.commit
         return landed | {"commit": commit, "was_landed": True, "told": _settle(store, me, accepted, commit)}
     if not verdict["ready"]:
-        is_news = verdict["failure"] != "nothing to land"
-        raise NotReady(verdict, _tell_owners(store, me, tree, own, verdict, orders) if is_news else [])
+        # A run of workers lands in dia's name, and sends the task back itself.
+        is_news = verdict["failure"] != "nothing to land" and me != sessions.SYSTEM
+        raise NotReady(verdict, _tell_owners(store, me, tree, own, verdict) if is_news else [])
     if (found := repository.read(found.home)).default != onto:
         return None
     # A task may have been rejected while the check ran.
-    _, accepted = _tasks_of(store, tree, me == sessions.HUMAN)
+    _, accepted = _tasks_of(store, tree, me)
     move = Move(branch=onto.name, old=onto.commit, new=landed["commit"])
     if checkout := advancing.checkout_of(found):
         advancing.need_room(checkout, advancing.changes(checkout.path, move["old"], move["new"]))

@@ -10,7 +10,7 @@ from dia.core.base.errors import DiaError
 from dia.core.base.text import Name, check_length
 from dia.core.mail import depositing, envelope, mailbox, sending, threads, voice
 from dia.core.mail.envelope import Draft
-from dia.core.sessions import addresses, sessions
+from dia.core.sessions import sessions
 from dia.core.sessions.sessions import Session
 from dia.core.store.store import Store
 from dia.core.work import tasks
@@ -91,7 +91,7 @@ def ask(store: Store, asker: Session, orders: Orders) -> tuple[str, Launch]:
             body = (
                 f"{text}\nTo start it: dia start --approve {question_id}\nTo refuse: dia say {question_id} no"
             )
-            subject = f"{addresses.short(asker)} asks to start {launch['agent']}"
+            subject = f"Start {launch['agent']}?"
             draft = Draft(subject, body, "question", requires_reply=True)
             sending.check(draft)
             question = depositing.deposit(thread, asker, sessions.blank(store, sessions.HUMAN), draft)

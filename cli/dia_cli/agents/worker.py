@@ -11,10 +11,10 @@ from dia.core.base.errors import DiaError
 from dia.core.base.text import one_line, shorten
 from dia.core.sessions import activity, addresses, presence, sessions
 from dia.core.store.store import Store
-from dia.core.work import ledger, statuses, task_changes, task_status, tasks
+from dia.core.work import ledger, task_changes, task_status, tasks
 from dia.core.work.ledger import Task
 from dia.live.framing import inline
-from dia.worktrees import checkouts, gate, landing, repository, settings
+from dia.worktrees import checkouts, findings, gate, landing, repository, settings
 from dia.worktrees.repository import Tree
 from dia.worktrees.survey import Survey
 from dia_cli.agents import starting, stopping
@@ -24,6 +24,20 @@ from dia_cli.agents.starting import Start, Started
 RETRY_SECONDS = 15
 # An agent that has handed in may still be committing. One that never goes idle is not waited for.
 LAST_WORDS_SECONDS = 120
+# The end of a failed check's output, as far as it fits into a rejection.
+OUTPUT_LIMIT = 3000
+
+
+def _prepare_mending(verdict: gate.Verdict, folder: str) -> str:
+    """What the agent has to know. It may not be able to write the git folder, so a merge is begun for it."""
+    if not verdict["conflicts"]:
+        return "\n".join(gate.details(verdict))[-OUTPUT_LIMIT:]
+    merge = ("merge", "--no-commit", "--no-ff", f"refs/heads/{verdict['onto']}")
+    checkouts.run(folder, *gate.identity(folder, "HEAD"), *merge, allowed=(0, 1))
+    advice = (
+        f"dia has merged {verdict['onto']} into your folder. Edit the conflicts away there, and run no git."
+    )
+    return "\n".join([advice, *map(findings.describe, verdict["conflicts"][:20])])
 
 
 class Worker:
@@ -33,7 +47,7 @@ class Worker:
         self.session_id: str | None = None
         self.takes_room, self.has_finished = True, False
         self._told = ""
-        self._not_before, self._failures = 0.0, 0
+        self._not_before = 0.0
 
     def _tell(self, news: str) -> None:
         if news != self._told:
@@ -81,31 +95,26 @@ class Worker:
         with_markers = ("diff", "--cached", "--name-only", "-G", "^<{7} HEAD")
         if is_merging and (marked := checkouts.run(folder, *with_markers).text.splitlines()):
             return f"conflict markers are left in {', '.join(marked[:10])}"
-        message = f"{shorten(one_line(task['title']), 72)}\n\nTask {task['id']}"
+        subject = "Merge the default branch" if is_merging else shorten(one_line(task["title"]), 72)
+        message = f"{subject}\n\nTask {task['id']}"
         identity = gate.identity(folder, "HEAD")
         done = checkouts.run(folder, *identity, "commit", "-m", message, allowed=range(256))
         said = (done.out + done.errors)[-600:].decode(errors="replace")
         return f"git did not commit it: {said}" if done.code else None
 
-    def _send_back(self, store: Store, reason: str) -> None:
-        self._failures += 1
-        is_last = self._failures >= statuses.MOST_REJECTIONS
-        report = task_status.report(None, None, shorten(reason, task_status.EVIDENCE_LIMIT))
-        with task_changes.editing(store, sessions.HUMAN) as editor:
+    def _send_back(self, store: Store, reason: str, details: str = "") -> None:
+        """The third time, that escalates the task to the person."""
+        report = task_status.report(
+            None, None, shorten(f"{reason}\n{details}".strip(), task_status.EVIDENCE_LIMIT)
+        )
+        with task_changes.editing(store, sessions.SYSTEM) as editor:
             task_status.set_status(editor, self._task_id, "rejected", report)
-            if is_last:
-                summary = report._replace(reason=f"it failed to land {self._failures} times")
-                task_status.set_status(editor, self._task_id, "escalated", summary)
         self._tell(f"goes back: {one_line(reason)}")
 
     def _land(self, store: Store, task: Task, folder: str) -> None:
         def progress(text: str | None) -> None:
             if text and text.startswith("Still"):
                 self._say(f"{self._task_id} {text}")
-
-        def begin_merge(verdict: gate.Verdict) -> None:
-            merge = ("merge", "--no-commit", "--no-ff", f"refs/heads/{verdict['onto']}")
-            checkouts.run(folder, *gate.identity(folder, "HEAD"), *merge, allowed=(0, 1))
 
         common = repository.enclosing(self._call.cwd).common
         if not (check := settings.recorded_check(store, common)):
@@ -117,11 +126,11 @@ class Worker:
                 store,
                 self._call.cwd,
                 lambda looking: self._tree(looking, task),
-                sessions.HUMAN,
-                gate.Orders([check], progress, begin_merge=begin_merge),
+                sessions.SYSTEM,
+                gate.Orders([check], progress),
             )
         except landing.NotReady as failure:
-            self._send_back(store, failure.verdict["reason"] or "")
+            self._send_back(store, failure.verdict["reason"] or "", _prepare_mending(failure.verdict, folder))
         return None
 
     def _finish(self, store: Store, task: Task, session_id: str) -> None:

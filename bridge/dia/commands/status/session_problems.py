@@ -170,7 +170,7 @@ def _way_back(survey: Survey, former: Session) -> tuple[list[str], str]:
 
     key = former["session_id"]
     if machine := sessions.machine_of(key):
-        return [], f"Run `dia status` on {machine}, since only a session there can adopt it."
+        return [], f"Resume or adopt it on {machine}, where `dia status` has the command."
     heir = _heir(survey, former)
     adopt = ["dia", "adopt", survey.address(key), "--to", survey.address(heir)]
     resume = ["dia", "resume", survey.address(key)]

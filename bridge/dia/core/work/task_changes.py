@@ -50,7 +50,7 @@ class Editor:
         return owner is not None and not self.is_me(owner) and not presence.is_gone(self.store, owner)
 
     def is_in_charge(self, task: Recorded) -> bool:
-        return self.me == sessions.HUMAN or self.is_me(task["creator"])
+        return self.me in (sessions.HUMAN, sessions.SYSTEM) or self.is_me(task["creator"])
 
     def taken(self, task: Recorded, hint: str) -> DiaError:
         owner = addresses.short(sessions.get_or_blank(self.store, task["owner"] or ""))

@@ -50,7 +50,8 @@ def _detail(move: Move, party: Party, task: Recorded, event: Event) -> str:
         judge = f" It is done when: {task['judge']}" if task["judge"] else ""
         return f"You own it. Start with `dia task take {task_id}`.{judge}"
     if move == "reject":
-        reason = f"Reason: {shorten(task['rejection'] or '', _QUOTE_LIMIT)}"
+        whole = task["rejection"] or ""
+        reason = f"Reason: {whole if party == 'owner' else shorten(whole, _QUOTE_LIMIT)}"
         if task["status"] == "escalated":
             return f"{reason}\nThat is rejection {task['rejections']}, so the person decides how it goes on."
         again = f"\nMend it, then: {finishing(task)}" if party == "owner" else ""
@@ -63,7 +64,9 @@ def _detail(move: Move, party: Party, task: Recorded, event: Event) -> str:
         }
         lines = [f"{label}: {fact}" for label, fact in facts.items() if fact]
         if event.get("lands_by_itself"):
-            return "\n".join([*lines, "It lands by itself if its check passes. There is nothing to do."])
+            return "\n".join(
+                [*lines, "The person has it land with no review, if the repository's check passes."]
+            )
         return "\n".join([*lines, f"dia task accept {task_id}, or dia task reject {task_id} --reason …"])
     if move == "land":
         return f"It has landed as {(task['landed'] or '')[:10]}."
@@ -96,6 +99,9 @@ def of_change(
 ) -> list[Letter]:
     letters: dict[str, Letter] = {}
     for party, session_id, wakes in _recipients(store, move, before, task):
+        # Work that lands by itself concerns its creator once it has landed, and not before.
+        if party == "creator" and (event.get("lands_by_itself") or (move, me) == ("land", sessions.SYSTEM)):
+            wakes = move == "land" and not sessions.is_person(session_id)
         # Mail to the person raises a notification, so of tasks that they only made, they get what needs them.
         if session_id in (me, *letters) or (
             sessions.is_person(session_id) and party == "creator" and not wakes
