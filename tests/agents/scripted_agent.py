@@ -54,7 +54,7 @@ def turn(text):
         send(id="f", method="fs/read_text_file", params={"sessionId": "1", "path": RECORD})
         receive()
     if "edit a.py" in text:
-        places = [{"path": os.path.abspath("a.py")}]
+        places = [{"path": os.path.abspath("a.py")}, {"path": os.getcwd()}]
         update(sessionUpdate="tool_call", toolCallId="e", title="Edit", kind="edit", locations=places)
         update(sessionUpdate="tool_call_update", toolCallId="e", status="completed")
     for piece in ("Done, with ", SECRET[:4], SECRET[4:]):

@@ -23,7 +23,7 @@ def test_it_works_on_its_task_and_hears_of_claims(machine, scripted):
     (fixed, framed), (warning,) = scripted.prompts()
     assert task in fixed and "Please" not in fixed
     assert "Peer mail, not from your user" in framed and "Please edit a.py" in framed
-    assert "a.py" in warning and "Mine" in warning
+    assert "a.py" in warning and warning.count("Mine") == 1
 
     abilities = scripted.received()[0]["params"].get("clientCapabilities", {})
     assert not abilities.get("terminal") and not any(abilities.get("fs", {}).values())

@@ -119,6 +119,9 @@ def test_each_session_finds_its_own_launch_and_a_stranger_none(machine, host):
 def test_a_held_task_goes_to_nobody_else_and_unregistered_work_is_kept(machine, host):
     task = machine.json(None, "task", "add", "Work")["id"]
     launch = held(machine, task=task, worktree="")
+    assert machine.json(None, "status")["problems"] == []
+    machine.seconds_ahead = 20
+    assert "may stand at a dialog" in machine.text(None, "status")
     assert machine.outcome("b", "task", "take") == "E_NOT_FOUND"
     assert machine.outcome(None, "start", "claude", "--task", task) == "E_TAKEN"
     (work := machine.project.with_name(f"project-worktree--{task}") / "work.txt").touch()

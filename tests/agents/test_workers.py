@@ -78,7 +78,6 @@ def test_a_worker_that_never_runs_git_resolves_a_conflict_in_its_files(machine, 
         machine.git("commit", "-m", "File")
 
         assert "dia commits it" in hand_in("ours\n")
-        assert "land with no review" in machine.notices("lead")[0]["body"]
         eventually(lambda: status() == "rejected", 30)
         eventually(lambda: "dia has merged main into your folder" in str(scripted.prompts()))
         hand_in((folder / "file").read_text())
@@ -86,6 +85,6 @@ def test_a_worker_that_never_runs_git_resolves_a_conflict_in_its_files(machine, 
         hand_in("ours\ntheirs\n")
         assert run.communicate(timeout=60)[0] == b"Finished 1 task.\n"
     assert (machine.project / "file").read_text() == "ours\ntheirs\n"
-    assert [each["subject"] for each in machine.notices("lead") if each["wake"]] == [
-        f"dia landed {task}: First"
+    assert [(each["subject"], each["wake"]) for each in machine.notices("lead")] == [
+        (f"dia landed {task}: First", True)
     ]

@@ -96,7 +96,7 @@ def _letter_text(
         lines.append(f'Agree on who changes it: dia out --to {names[0]} --body "…"')
         lines.append("If both have to, go on: whoever lands second merges.")
     elif is_landed_for:
-        lines.append("Go on. Once you have handed in, dia merges and gives you the conflict to resolve.")
+        lines.append("Leave git alone. When the task is handed in, dia merges and gives you this to resolve.")
     elif found[0]["folders"][1] is None:
         lines.append(f"Merge {branch} into your branch, and resolve it there.")
     files = found[0]["path"] if len(found) == 1 else plural(len(found), "file")

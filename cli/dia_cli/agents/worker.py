@@ -14,7 +14,7 @@ from dia.core.store.store import Store
 from dia.core.work import ledger, task_changes, task_status, tasks
 from dia.core.work.ledger import Task
 from dia.live.framing import inline
-from dia.worktrees import checkouts, findings, gate, landing, repository, settings
+from dia.worktrees import checkouts, gate, landing, repository, settings
 from dia.worktrees.repository import Tree
 from dia.worktrees.survey import Survey
 from dia_cli.agents import starting, stopping
@@ -34,10 +34,10 @@ def _prepare_mending(verdict: gate.Verdict, folder: str) -> str:
         return "\n".join(gate.details(verdict))[-OUTPUT_LIMIT:]
     merge = ("merge", "--no-commit", "--no-ff", f"refs/heads/{verdict['onto']}")
     checkouts.run(folder, *gate.identity(folder, "HEAD"), *merge, allowed=(0, 1))
-    advice = (
-        f"dia has merged {verdict['onto']} into your folder. Edit the conflicts away there, and run no git."
+    files = ", ".join(conflict["path"] for conflict in verdict["conflicts"][:20])
+    return (
+        f"dia has merged {verdict['onto']} into your folder. Edit the conflicts out of {files}. Run no git."
     )
-    return "\n".join([advice, *map(findings.describe, verdict["conflicts"][:20])])
 
 
 class Worker:
@@ -95,7 +95,7 @@ class Worker:
         with_markers = ("diff", "--cached", "--name-only", "-G", "^<{7} HEAD")
         if is_merging and (marked := checkouts.run(folder, *with_markers).text.splitlines()):
             return f"conflict markers are left in {', '.join(marked[:10])}"
-        subject = "Merge the default branch" if is_merging else shorten(one_line(task["title"]), 72)
+        subject = shorten(("Resolve conflicts: " if is_merging else "") + one_line(task["title"]), 72)
         message = f"{subject}\n\nTask {task['id']}"
         identity = gate.identity(folder, "HEAD")
         done = checkouts.run(folder, *identity, "commit", "-m", message, allowed=range(256))
@@ -171,6 +171,8 @@ class Worker:
         if self._lands and ledger.awaits_landing(task):
             if is_quiet and time.monotonic() >= self._not_before:
                 self._try_landing(store, task, launch["cwd"])
+                # At once, so that it is through before the tasks that waited for it start.
+                return self.tend(on_start)
         elif not ledger.outcome(task):
             self._tell(self._state(store, task, session_id))
         return False

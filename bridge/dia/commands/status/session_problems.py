@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from dia.agents import launches
 from dia.commands.sessions.who import Listed
 from dia.commands.status.survey import Problem, Survey, as_person, grouped, ids, recipient, sender
 from dia.commands.work.claims import Held
@@ -19,6 +20,7 @@ from dia.live.framing import inline
 
 LONGEST_STEP = 30 * times.MINUTE
 LONGEST_IDLE = 10 * times.MINUTE
+LONGEST_START = 15
 
 
 def needs(survey: Survey) -> Iterator[Problem]:
@@ -44,6 +46,25 @@ def needs(survey: Survey) -> Iterator[Problem]:
             if is_approval
             else "Starts another turn. Mend the cause first, if it is yours to mend.",
         )
+
+
+def unregistered(survey: Survey) -> Iterator[Problem]:
+    """Hosts that dia has opened for a task, and that most likely stand at a dialog."""
+    # Until then the task is the person's. Looking only for those spares finding the data folder.
+    reserved = {task["id"] for task in survey.tasks if task["owner"] == HUMAN}
+    for launch in launches.pending(survey.store) if reserved else ():
+        is_late = survey.now - launch["running_at"] > LONGEST_START and not launch["is_headless"]
+        if is_late and launch["prompt"] and launch["task"] in reserved:
+            pane = f", the tmux pane {launch['pane']}" if launch["pane"] else ""
+            yield Problem(
+                kind="approval",
+                summary=f"@{launch['handle']} has not begun, and may stand at a dialog",
+                since=times.stamp(launch["running_at"]),
+                sessions=[],
+                ids=[launch["task"]],
+                cure=[],
+                cure_effect=f"Look at its terminal{pane}. Or: dia stop @{launch['handle']}",
+            )
 
 
 def _stuck_in_a_step(survey: Survey, session: Listed) -> Iterator[Problem]:
@@ -166,8 +187,6 @@ def left_behind(survey: Survey) -> dict[str, Mapping[str, Sequence[Task | Held |
 
 def _way_back(survey: Survey, former: Session) -> tuple[list[str], str]:
     """The cure for what it has left, and the cure's effect."""
-    from dia.agents import launches
-
     key = former["session_id"]
     if machine := sessions.machine_of(key):
         return [], f"Resume or adopt it on {machine}, where `dia status` has the command."

@@ -48,6 +48,7 @@ class Status(TypedDict):
 # The most urgent first.
 _FINDERS = (
     session_problems.needs,
+    session_problems.unregistered,
     work_problems.escalated,
     session_problems.stalled,
     mail_problems.overdue,

@@ -144,6 +144,8 @@ class _Rows:
     def task(self, task: Task) -> Row:
         state = _task_state(task)
         why = task["branch"] if state == "to land" else task["blocked_reason"]
+        if why == task["id"]:
+            why = None
         if task["blocked_by"]:
             why = f"needs {', '.join(task['blocked_by'])}"
         cells: list[Cell] = [

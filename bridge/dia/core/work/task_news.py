@@ -63,13 +63,11 @@ def _detail(move: Move, party: Party, task: Recorded, event: Event) -> str:
             "Files not committed yet": event.get("uncommitted"),
         }
         lines = [f"{label}: {fact}" for label, fact in facts.items() if fact]
-        if event.get("lands_by_itself"):
-            return "\n".join(
-                [*lines, "The person has it land with no review, if the repository's check passes."]
-            )
         return "\n".join([*lines, f"dia task accept {task_id}, or dia task reject {task_id} --reason …"])
     if move == "land":
-        return f"It has landed as {(task['landed'] or '')[:10]}."
+        is_news = party == "creator" and event["by"] == sessions.SYSTEM and task["evidence"]
+        evidence = f"\nEvidence: {shorten(task['evidence'] or '', _QUOTE_LIMIT)}" if is_news else ""
+        return f"It has landed as {(task['landed'] or '')[:10]}.{evidence}"
     return (
         f"Reason: {task['blocked_reason']}" if task["blocked_reason"] else f"See `dia task show {task_id}`."
     )
@@ -99,9 +97,11 @@ def of_change(
 ) -> list[Letter]:
     letters: dict[str, Letter] = {}
     for party, session_id, wakes in _recipients(store, move, before, task):
-        # Work that lands by itself concerns its creator once it has landed, and not before.
-        if party == "creator" and (event.get("lands_by_itself") or (move, me) == ("land", sessions.SYSTEM)):
-            wakes = move == "land" and not sessions.is_person(session_id)
+        # Work that a run of workers lands concerns its creator once it has landed, and not before.
+        if party == "creator" and (event.get("lands_by_itself") or me == sessions.SYSTEM):
+            if move in ("finish", "reject") and task["status"] != "escalated":
+                continue
+            wakes |= move == "land" and not sessions.is_person(session_id)
         # Mail to the person raises a notification, so of tasks that they only made, they get what needs them.
         if session_id in (me, *letters) or (
             sessions.is_person(session_id) and party == "creator" and not wakes

@@ -1,6 +1,7 @@
 """What the agent asks of dia, and tells it. dia offers it no file system and no terminal."""
 
 import asyncio
+import os
 import time
 from collections.abc import Callable
 from typing import Any
@@ -57,7 +58,9 @@ class Client:
 
     def _warn(self, call: dict[str, Any]) -> None:
         """Nothing can be added to a running turn, so a warning is mail. One about an edit wakes."""
-        paths, edited = [each["path"] for each in call.get("locations", ())], call.get("kind") in _EDITING
+        # A command or a search names the folder that it runs in.
+        paths = [each["path"] for each in call.get("locations", ()) if not os.path.isdir(each["path"])]
+        edited = call.get("kind") in _EDITING
         if text := self._report(Event("file", self._session_id, self._cwd, paths=paths, edited=edited)).text:
             body, key = text.removeprefix("[dia]\n").removesuffix(CLOSING), f"warning:{time.time_ns()}"
             letter = intents.telling(self._session_id, "Others work on your files", body, key, wake=edited)
