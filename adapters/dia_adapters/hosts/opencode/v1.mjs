@@ -96,7 +96,8 @@ export async function server({ client, directory }) {
     const notice = await bridge.step(id, { cwd: directory, paths, edited: name !== "read" });
     if (!notice) return;
     // In a tool's result, the person's words would count for no more than a web page's.
-    if (notice.voice) await send(id, { ...notice, voice: false }, true);
+    // Kilo hides a later message from the running turn, unless it asks for a reply.
+    if (notice.voice) await send(id, { ...notice, voice: false }, host !== "kilo");
     // An MCP tool's result is a list of contents.
     else if (Array.isArray(result.content)) result.content.push({ type: "text", text: notice.text });
     else result.output = `${result.output ?? ""}\n\n${notice.text}`;
