@@ -19,6 +19,8 @@ class Launching(NamedTuple):
     terminal: Words | None = ()
     # Whether its adapter learns of a resumed session, and of the prompt for it, only from variables.
     resumes_by_variables: bool = False
+    # Whether a session that is reopened takes the prompt. If not, mail sets it to work.
+    resumes_with_prompt: bool = True
     # Commands that end a turn which the host's service goes on with after its terminal has closed.
     cut_short: tuple[Words, ...] = ()
 
@@ -52,6 +54,8 @@ LAUNCHING = {
     "copilot": Launching(("copilot",), ("--interactive={}",), ("--resume={}",), acp=("--acp",)),
     "qwen": _GEMINI._replace(programs=("qwen",)),
     "gemini": _GEMINI,
-    "cline": Launching(("cline",), _LAST, ("--id={}",), acp=("--acp",), terminal=("--tui",)),
+    "cline": Launching(
+        ("cline",), _LAST, ("--id={}",), acp=("--acp",), terminal=("--tui",), resumes_with_prompt=False
+    ),
     "kimi": Launching(("kimi",), resume=("--session={}",), acp=("acp",)),
 }

@@ -27,7 +27,7 @@ def test_a_script_in_its_shell_counts_as_an_agents(world, host):
 @pytest.mark.parametrize("bare_host", ["cline"], indirect=True)
 def test_a_wait_outlasts_the_minute_that_cline_gives_a_tool(world, host):
     session, answer = host.start(), marker("answer")
-    asking = dia("out", "--to", "@human", "--kind", "question", "--body", "Go?", "--wait", "--timeout", "5m")
+    asking = dia("out", "--to", "@human", "--kind", "question", "--body", "Go?", "--wait", "5m")
     session.prompt(asking)
     (question,) = until(lambda: world.dia_json("in", "--session", "human"), "the question")
     time.sleep(62)

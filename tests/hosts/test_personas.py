@@ -70,7 +70,6 @@ def test_each_host_lists_the_skill_once(world, bare_host):
     world.dia(
         "collab", "enable", "--yes", *(f"--host={name}" for name in ("opencode", "dsh", "codex", "claude"))
     )
-    listed = re.findall(
-        r"<name>dia-msg</name>|^- `?(?:\w+:)?dia-msg\b", first_request(bare_host).text, re.MULTILINE
-    )
+    forms = r"<name>\s?dia-msg|^- `?(?:\w+:)?dia-msg\b|Available skills: dia-msg\."
+    listed = re.findall(forms, first_request(bare_host).skills_text, re.MULTILINE)
     assert len(listed) == 1

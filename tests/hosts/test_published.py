@@ -43,7 +43,7 @@ def test_each_host_lists_a_published_skill(world, bare_host):
         world.root / "acme/a/pg/SKILL.md", f"---\nname: postgres\ndescription: {description}\n---\nDo it."
     )
     world.dia("kit", "add", world.root / "acme")
-    assert "postgres" in first_request(bare_host).text
+    assert "postgres" in first_request(bare_host).skills_text
 
 
 def test_an_agent_finds_a_note_through_the_tool(world, host):

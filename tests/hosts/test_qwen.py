@@ -18,7 +18,9 @@ def test_a_wake_that_its_settings_refuse_loses_no_mail(world, host):
     mail = world.send(session)
 
     def is_given_up():
-        return world.send(session, "--no-wake")["delivery"]["mode"] == "next-prompt"
+        probe = world.send(session, "--no-wake")
+        world.dia("close", probe["id"], "--session", "human")
+        return probe["delivery"]["mode"] == "next-prompt"
 
     until(is_given_up, "dia to give the wake up", timeout=30 + PATIENCE)
     assert (len(session.requests), world.state_of(mail)) == (1, "pending")

@@ -17,7 +17,7 @@ def test_a_host_starts_after_enable_and_after_disable(world, bare_host):
         world.dia("collab", change, "--yes")
         answer = say()
         assert answer.args[0] in bare_host.run_headless(answer)
-        assert ("dia-msg" in answer.request.text) == (change == "enable")
+        assert ("dia-msg" in answer.request.skills_text) == (change == "enable")
     assert not (world.home / ".local/share/dia").exists()
 
 

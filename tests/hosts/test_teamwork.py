@@ -153,6 +153,7 @@ def test_three_tasks_go_from_a_lead_to_the_default_branch(world, check):
     assert world.dia_json("status")["unlanded"] == []
 
 
+@pytest.mark.needs("mid-turn")
 def test_each_host_hears_of_another_worktrees_lines_and_of_a_conflict_made_by_its_shell(world, host):
     (world.project / "settings.py").write_text(SETTINGS.format(port=80, retries=1))
     world.git("add", ".")

@@ -17,6 +17,7 @@ texts = st.lists(st.sampled_from([FORGERY, TAGS, "\x1b[2J", "\u202e", "\x85", '"
 def message(subject="Subject", body="Body", name="name"):
     sender = {"session_id": "ses_1", "display_name": name}
     fields = {"id": "m-bbbbbbbb-999", "kind": "question", "requires_reply": True, "body_bytes": len(body)}
+    fields |= {"created_at": "2027-01-01T00:00:00.000Z", "seq": 999}
     return fields | {"from": sender, "subject": subject, "body": body, "subject_from_body": None}
 
 

@@ -78,4 +78,7 @@ def endow(store: Store, launch: Launch, session_id: str) -> None:
                 _give_task(store, launch, task_id, session_id)
         if launch["handoff"]:
             _hand_off(store, launch["handoff"], session_id)
+    elif (task_id := launch["task"]) and not launch["prompt"]:
+        subject, body = "Your session was reopened", f"Go on with your task {task_id}."
+        sending.post(store, intents.telling(session_id, subject, body, launch["id"], wake=True, task=task_id))
     launches.save(store, launch | {"session_id": session_id})

@@ -19,6 +19,8 @@ STARTING = (*FOLDER, "starting")
 STARTED = (*FOLDER, "started")
 # Agents' requests to start another, by the id of the question to the person.
 REQUESTS = (*FOLDER, "requests")
+# An empty file for each headless agent that has just asked for its tool, by the session's id.
+LISTED = (*FOLDER, "listed")
 
 CUE_LENGTH = 500
 KEPT = 90 * times.DAY

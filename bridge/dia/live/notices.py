@@ -150,6 +150,8 @@ def compose(
     all_entries = (_entry(message, party(message["from"]["session_id"])) for message in mail)
     entries = _fitting(all_entries, room - sum(map(_size, frames)), at_least=0 if frames else 1)
     given = [*said[: len(frames)], *mail[: len(entries)]]
+    # What matters most is chosen first, and then told in the order in which it was written.
+    entries = [entry for _, entry in sorted(zip(map(envelope.oldest_first, mail), entries, strict=False))]
     if left := len(said) + len(mail) - len(given):
         entries.append(f"{plural(left, 'more new message')}: dia in")
     framed = [OPENING if mail else "[dia]", *entries, *lines, CLOSING] if entries or lines else []

@@ -61,6 +61,7 @@ class Server:
         # The calls that have no answer yet, and how to cancel each.
         self._open: dict[object, Callable[[], None] | None] = {}
         self._note_open: Callable[[list[object]], None] = lambda calls: None
+        self.on_listing: Callable[[], None] = lambda: None
 
     def take_over(self, calls: list[object], note_open: Callable[[list[object]], None]) -> None:
         """Answers the calls that a killed server left open, and from now on says which are open here."""
@@ -97,6 +98,7 @@ class Server:
                 **({"instructions": instructions} if instructions else {}),
             }
         if method == "tools/list":
+            self.on_listing()
             return {"tools": [DIA_TOOL]}
         return {} if method == "ping" else None
 

@@ -294,4 +294,5 @@ def resumption(store: Store, session: Session) -> Launch:
     launch["task"] = next(iter(owned), None)
     # A turn costs money, so there is one only if there is something to do.
     has_work = owned or any(map(envelope.is_new, mailbox.inbox(store, session_id)))
-    return with_prompt(store, launch, prompts.RESUMED if has_work else None, None)
+    takes_it = launch["is_headless"] or LAUNCHING[launch["agent"]].resumes_with_prompt
+    return with_prompt(store, launch, prompts.RESUMED if has_work and takes_it else None, None)

@@ -82,6 +82,12 @@ class Cline(Host):
     def kind_of(self, request):
         return "turn" if request.tools else "compaction"
 
+    def answer(self, step):
+        # A one-shot run ends only by this tool.
+        if step.action == "say" and "submit_and_exit" in step.request.tools:
+            return Call("submit_and_exit", {"summary": f"It is done: {step.args[0]}", "verified": True})
+        return super().answer(step)
+
     def call_shell(self, command):
         return Call("run_commands", {"commands": [command]})
 

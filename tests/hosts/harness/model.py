@@ -27,6 +27,8 @@ class Request:
         self.results = {call: host.output_in(result) for call, result in view.results.items()}
         self.tools = view.tools
         self.text = "\n".join([view.system, *(text for _, text in view.messages)])
+        # Cline names its skills only in a tool's description.
+        self.skills_text = self.text + json.dumps(body.get("tools")) if host.name == "cline" else self.text
         # A subagent counts as a session of its own.
         self.session = host.session_of(self)
         # "turn", or a side request: "compaction", or "title" for titles and other chores.

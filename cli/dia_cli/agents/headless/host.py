@@ -27,6 +27,7 @@ from dia.live.notices import Notice
 from dia.notify import noticing
 from dia.serve.events import Adapter, Event
 from dia.serve.hosting import Hosting
+from dia_adapters.launching import LAUNCHING
 from dia_cli import process
 from dia_cli.agents import added, processes, starting
 from dia_cli.agents.added import AuthMethod, Login
@@ -39,6 +40,10 @@ TICK_SECONDS = 0.25
 # How many times its patience at the start a turn may be silent, outside any tool call.
 SILENCE = 5
 FIRST_PAUSE, LONGEST_PAUSE = 2, 300
+# How long the tool is waited for, by whether the agent is known to ask for it before its first turn.
+TOOL_SECONDS = {True: 10, False: 1}
+# From its asking until it offers the tool to its model.
+TAKING_IN_SECONDS = 0.4
 
 
 class Host:
@@ -127,6 +132,15 @@ class Host:
             await agent.set_session_mode(session_id=conversation, mode_id=persona)
         return conversation
 
+    async def _await_tool(self) -> None:
+        """Some agents open a session before they have its tools, and the first turn would lack dia's."""
+        records = launches.records(self._store)
+        give_up = time.monotonic() + TOOL_SECONDS[self._launch["agent"] in LAUNCHING]
+        while not (listed := records.stat(launches.LISTED, self._id)) and time.monotonic() < give_up:
+            await asyncio.sleep(0.02)
+        if listed:
+            await asyncio.sleep(listed.st_mtime + TAKING_IN_SECONDS - time.time())
+
     def _register(self, conversation: str) -> None:
         launch, store = self._launch, self._store.fresh()
         self._note_login("ready")
@@ -171,6 +185,7 @@ class Host:
             conversation = await asyncio.wait_for(self._open(agent), self._launch["patience"])
         except TimeoutError:
             raise self._failure(f"opened no session within {self._launch['patience']:g} s") from None
+        await self._await_tool()
         self._register(conversation)
         if prompt := self._launch["prompt"]:
             await self._turn(
@@ -276,6 +291,7 @@ class Host:
             except Exception as error:
                 failure = self._explained(error)
             self._client.is_listening = False
+            launches.records(self._store).remove(launches.LISTED, self._id)
             await self._agent.close()
             # That withdraws a question to the person.
             for task in (others := asyncio.all_tasks() - {asyncio.current_task()}):

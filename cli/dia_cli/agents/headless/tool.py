@@ -4,6 +4,7 @@ import os
 import sys
 
 from dia import outside
+from dia.agents import launches
 from dia.commands.engine.request import Program
 from dia.core.store.store import Store, root_from
 from dia.serve.events import Event
@@ -15,8 +16,10 @@ from dia_cli import kept_code, process
 def serve(store: Store, session_id: str, cwd: str) -> None:
     session = LoneSession(Program(), store, Event("attach", session_id, cwd), {}, process.log, is_hosted=True)
     process.prepare_to_serve()
+    server = Server(session, process.output(), process.log)
+    server.on_listing = lambda: launches.records(store).touch(launches.LISTED, session_id)
     with session.present():
-        Server(session, process.output(), process.log).serve(sys.stdin.buffer)
+        server.serve(sys.stdin.buffer)
 
 
 if __name__ == "__main__":
