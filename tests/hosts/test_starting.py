@@ -62,7 +62,7 @@ def test_from_a_task_to_an_agent_that_is_stopped_and_resumed(desk, world, name, 
         (resumed,) = desk.json("resume", started["address"], "--detach")
         assert resumed == started
         reopened = desk.wait_heard(session_id, "Your session was reopened")
-        assert reopened.text.count(mail) == reopened.text.count(words) == 1
+        assert reopened.text.count(mail) == reopened.text.count(f"\n{words}\n") == 1
         until(lambda: desk.listing(started)["presence"] == "idle", "it to be idle")
 
 
