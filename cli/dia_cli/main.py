@@ -52,6 +52,9 @@ def run(words: Sequence[str]) -> int:
         print(f"dia {__version__}", flush=True)
         return 0
     if len(words) >= 2 and words[0] == "watcher":
+        from dia_cli import process
+
+        process.spare_openssl()
         from dia_cli import hooks
 
         return hooks.serve(words[1], words[2:])

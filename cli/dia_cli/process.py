@@ -58,9 +58,17 @@ def output() -> BinaryIO:
     return open(1, "wb", closefd=False)
 
 
+def spare_openssl() -> None:
+    """It would add 4 MB to each session. Call this before hashlib is imported, which then does without."""
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault("_hashlib", None)
+
+
 def prepare_to_serve() -> None:
     import gc
     import signal
+
+    spare_openssl()
 
     def leave(number: int, frame: object) -> None:
         # A second signal would cut short the ending of the sessions.
@@ -73,9 +81,6 @@ def prepare_to_serve() -> None:
     signal.signal(signal.SIGHUP, leave)
     # A moment makes many system calls, and after each it waits this long for a command that only computes.
     sys.setswitchinterval(0.0002)
-    # Without OpenSSL, which would add 4 MB to each session, hashlib uses Python's own digests.
-    modules: dict[str, Any] = sys.modules
-    modules.setdefault("_hashlib", None)
     gc.freeze()
     gc.set_threshold(2000)
     gc.enable()

@@ -1,5 +1,6 @@
 """Runs the tool's commands beside the thread that serves a host, so that no moment waits for one."""
 
+import queue
 import threading
 import time
 from collections.abc import Callable
@@ -48,13 +49,28 @@ class Runs:
         self._running: list[Run] = []
         # Held from a response that shows mail until that is marked. A moment in between would give it again.
         self.marking = threading.RLock()
+        self._jobs: queue.SimpleQueue[tuple[Request, Run, list[Run]]] = queue.SimpleQueue()
+        # It is free while a thread waits for a job.
+        self._spare = threading.Lock()
+        self._spare.acquire()
 
     def start(self, request: Request, respond: Callable[[Response], None]) -> Run:
         run = Run(request.who.session_id if request.who else "", respond, self.marking)
         earlier = [each for each in list(self._running) if each.session_id == run.session_id]
         self._running.append(run)
-        threading.Thread(target=self._execute, args=(request, run, earlier), daemon=True).start()
+        self._jobs.put((request, run, earlier))
+        if not self._spare.acquire(blocking=False):
+            threading.Thread(target=self._work, daemon=True).start()
         return run
+
+    def _work(self) -> None:
+        """One thread stays for the next command, since starting one costs a fifth of a send."""
+        while True:
+            self._execute(*self._jobs.get())
+            try:
+                self._spare.release()
+            except RuntimeError:
+                return
 
     def _execute(self, request: Request, run: Run, earlier: list[Run]) -> None:
         for each in earlier:

@@ -33,7 +33,8 @@ def is_paged(command: Command) -> bool:
     return command.effect == "read-only" and command.takes_json
 
 
-def params_of(command: Command, in_shell: bool = True) -> list[Param]:
+@cache
+def params_of(command: Command, in_shell: bool = True) -> Sequence[Param]:
     params = list(command.params)
     if is_paged(command):
         params.append(FROM_LINE)

@@ -121,7 +121,7 @@ class Files:
         self.root = root
 
     def path(self, folder: Folder, name: str = "") -> str:
-        return os.path.join(self.root, *folder, name).rstrip("/")
+        return "/".join((self.root.rstrip("/"), *folder, name)).rstrip("/")
 
     def explain(self, error: OSError, folder: Folder, name: str = "") -> DiaError:
         where = self.path(folder, name)
