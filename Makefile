@@ -1,17 +1,13 @@
-PYTHON ?= python3
+PYTHON ?= $(shell command -v python$(shell cat .python-version) || echo python3)
+export PYTHON
 BIN := .venv/bin
 # Without cached bytecode, every dia process that a test starts compiles itself first.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test test-lowest test-link test-hosts programs soak bench lint format
+.PHONY: test test-link test-hosts programs soak bench lint format
 
 test: .venv/ready
 	$(BIN)/pytest -q -n 2 --ignore tests/hosts --ignore tests/link --ignore tests/soak
-
-# The tests that use a library, with each at the oldest version that pyproject.toml allows.
-test-lowest: .lowest/ready
-	.lowest/bin/pytest -q -n 2 tests/install tests/doors tests/person tests/notes tests/live/test_watcher.py \
-		tests/faults/test_saved_files.py --ignore tests/install/test_packaging.py --ignore tests/install/test_update.py
 
 # The pinned hosts and nats-server, in .hosts/.
 programs:
@@ -44,15 +40,9 @@ format: .venv/ready
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-.venv/ready: pyproject.toml
-	$(PYTHON) -m venv .venv
+.venv/ready: pyproject.toml .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install -q -e '.[dev]'
-	touch $@
-
-.lowest/ready: pyproject.toml
-	$(PYTHON) -m venv --clear .lowest
-	$(PYTHON) scripts/lowest.py > .lowest/constraints.txt
-	.lowest/bin/pip install -q -c .lowest/constraints.txt -e '.[test]'
 	touch $@
 
 adapters/node_modules: adapters/package.json

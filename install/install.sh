@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs dia from this checkout into an environment of its own, and links it onto the PATH.
-#   PYTHON       the Python to use (3.11 or newer)
+#   PYTHON       the Python to use (3.14 or newer)
 #   DIA_VENV     where the environment goes (default: ~/.local/share/dia-venv)
 #   DIA_BIN_DIR  where the link goes (default: ~/.local/bin)
 set -eu
@@ -8,20 +8,27 @@ set -eu
 checkout=$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)
 venv=${DIA_VENV:-${XDG_DATA_HOME:-$HOME/.local/share}/dia-venv}
 bin=${DIA_BIN_DIR:-$HOME/.local/bin}
+venv=${venv%/}
 case $venv in /*) ;; *) venv=$PWD/$venv ;; esac
 dia=$venv/bin/dia
+replaced=
 
 fail() {
     printf 'install.sh: %s\n' "$1" >&2
     exit 1
 }
 
+is_new_enough() {
+    "$1" -c 'import sys; sys.exit(sys.version_info < (3, 14))' 2>/dev/null
+}
+
 find_python() {
-    if [ -n "${PYTHON:-}" ]; then set -- "$PYTHON"; else set -- python3 python3.14 python3.13 python3.12 python3.11; fi
+    # 3.14 comes first, since pip finds a wheel of orjson for it on every system.
+    if [ -n "${PYTHON:-}" ]; then set -- "$PYTHON"; else set -- python3.14 python3 python3.15; fi
     for python; do
-        "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && return
+        is_new_enough "$python" && return
     done
-    fail "dia needs Python 3.11 or newer. Install it, or name it in PYTHON."
+    fail "dia needs Python 3.14 or newer. Install it, or name it in PYTHON."
 }
 
 make_environment() {
@@ -29,8 +36,15 @@ make_environment() {
         fail "$venv holds other files. Name another folder in DIA_VENV."
     fi
     # An environment that works is upgraded in place, since running sessions use it.
-    "$venv/bin/python" -m pip --version >/dev/null 2>&1 && return
-    "$python" -m venv --clear "$venv" ||
+    is_new_enough "$venv/bin/python" && "$venv/bin/python" -m pip --version >/dev/null 2>&1 && return
+    if [ -e "$venv/pyvenv.cfg" ]; then
+        # The dia that it holds comes back if the new one cannot be installed.
+        replaced=$venv.$$
+        mv "$venv" "$replaced"
+        trap 'rm -rf "$venv"; mv "$replaced" "$venv"' EXIT
+        trap 'exit 1' HUP INT TERM
+    fi
+    "$python" -m venv "$venv" ||
         fail "$python cannot make an environment. On Debian and Ubuntu, install python3-venv."
 }
 
@@ -56,6 +70,8 @@ printf 'Installing dia into %s\n' "$venv"
 make_environment
 "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "${checkout}[acp,board,link,notify]" ||
     fail "pip could not install dia; its reason is above."
+trap - EXIT
+[ -z "$replaced" ] || rm -rf "$replaced"
 "$dia" demo </dev/null || fail "the demo failed. For the cause, run: $dia doctor"
 echo
 link

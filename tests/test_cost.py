@@ -27,7 +27,7 @@ print("\\n" + json.dumps(cost))
 """
 SLOW_IMPORTS = {
     *("asyncio", "difflib", "hashlib", "logging", "pathlib", "shutil", "subprocess", "tempfile", "threading"),
-    *("dia_install", "platformdirs", "rich", "textual", "watchdog", "wcwidth"),
+    *("_colorize", "dia_install", "platformdirs", "rich", "textual", "watchdog", "wcwidth"),
 }
 HOT_LINES = [
     "whoami",

@@ -1,4 +1,4 @@
-# The README's two commands, on each system with the oldest and the newest Python.
+# The README's two commands, on each system with each Python that dia runs on.
 name: test
 
 on:
@@ -15,7 +15,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest]
-        python: ["3.11", "3.x"]
+        python: ["3.14", "3.15"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 40
     steps:

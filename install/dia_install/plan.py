@@ -43,7 +43,7 @@ class Plan:
     skipped: list[str] = field(default_factory=list)
     needs_consent: bool = False
 
-    def copy(self) -> "Plan":
+    def copy(self) -> Plan:
         """For trying a change out. It has no steps or conflicts yet."""
         return Plan(self.places, deepcopy(self.inventory), self.force, dict(self.writes), self.seen)
 

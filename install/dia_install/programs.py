@@ -45,7 +45,7 @@ def output(command: Sequence[str], env: Mapping[str, str], seconds: float) -> st
                 stderr=printed,
                 start_new_session=True,
             )
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
         try:
             code = process.wait(seconds)

@@ -52,6 +52,5 @@ install qwen from_npm @qwen-code/qwen-code@0.35.1
 install gemini from_npm @google/gemini-cli@0.72.0
 install cline from_npm cline@3.0.76
 install kimi from_npm @moonshot-ai/kimi-code@2.12.0
-install node24 from_npm node@24
 # shellcheck disable=SC2046
 install dsh01 from_npm --legacy-peer-deps --ignore-scripts $(old_dsh_packages)

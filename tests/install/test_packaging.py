@@ -38,7 +38,7 @@ def pip_settings():
 def source(machine, pip_settings):
     """A copy of the checkout, on a machine that has pip and the usual tools but no dia."""
     (machine.bin / "dia").unlink()
-    for tool in ("dirname", "grep", "ls", "ln", "mkdir", "readlink", "realpath", "uname"):
+    for tool in ("dirname", "grep", "ls", "ln", "mkdir", "mv", "readlink", "realpath", "rm", "uname"):
         (machine.bin / tool).symlink_to(shutil.which(tool))
     machine.env |= pip_settings | {"PYTHON": sys.executable}
     folder = machine.folder / "a checkout"
@@ -98,8 +98,23 @@ def test_the_install_script(machine, source):
     machine.run("-c", "import apprise, textual", program=link.resolve().with_name("python"))
 
 
+def test_the_install_script_replaces_an_old_environment_only_with_one_that_works(machine, source):
+    script, venv = source / "install/install.sh", machine.home / ".local/share/dia-venv"
+    write(venv / "pyvenv.cfg", "version = 3.11.7\n")
+    write(venv / "bin/python", '#!/bin/sh\n[ "$1" = -m ]\n').chmod(0o755)
+    old_dia = write(venv / "bin/dia", "the old dia")
+
+    failed = machine.run(program=script, code=1, PIP_NO_INDEX="1", PIP_FIND_LINKS="")
+    assert "pip could not install dia" in failed.stderr
+    assert old_dia.read_text() == "the old dia"
+    assert list(venv.parent.iterdir()) == [venv]
+
+    assert "Landed api" in machine.run(program=script).stdout
+    assert list(venv.parent.iterdir()) == [venv]
+
+
 def test_the_install_script_names_a_missing_python(machine, source):
-    assert "Python 3.11" in machine.run(program=source / "install/install.sh", code=1, PYTHON="none").stderr
+    assert "Python 3.14" in machine.run(program=source / "install/install.sh", code=1, PYTHON="none").stderr
     assert machine.snapshot() == {}
 
 

@@ -33,7 +33,7 @@ class Bridge:
     def call(self, command, **params):
         try:
             self.process.stdin.write(orjson.dumps({"command": command, "params": params}) + b"\n")
-        except (BrokenPipeError, ValueError):
+        except BrokenPipeError, ValueError:
             raise Died from None
         while "event" in (line := self.read()):
             self.events.append(line)

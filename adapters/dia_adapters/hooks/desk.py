@@ -85,7 +85,7 @@ class Desk:
                 with suppress(OSError), ExitStack() as held:
                     fcntl.flock(_open(held, other, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
                     shutil.rmtree(other)
-            except (PermissionError, ValueError):
+            except PermissionError, ValueError:
                 continue
 
     def _waiting(self) -> Iterator[Slip]:

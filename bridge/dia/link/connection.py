@@ -140,7 +140,7 @@ class Connection:
         async with self._explaining():
             await self.client.publish(subject, payload, reply)
 
-    async def listen(self, *subjects: str) -> "asyncio.Queue[Msg]":
+    async def listen(self, *subjects: str) -> asyncio.Queue[Msg]:
         queue: asyncio.Queue[Msg] = asyncio.Queue()
         async with self._explaining():
             for subject in subjects:
@@ -210,7 +210,7 @@ async def _tunnel(route: Ssh) -> AsyncIterator[str]:
     try:
         try:
             await asyncio.wait_for(stdout.readuntil(wire.GREETING), _LOGIN_SECONDS)
-        except (asyncio.IncompleteReadError, asyncio.LimitOverrunError, TimeoutError):
+        except asyncio.IncompleteReadError, asyncio.LimitOverrunError, TimeoutError:
             await asyncio.wait([stderr], timeout=1)
             raise ssh.failure(route, stderr.result() if stderr.done() else b"") from None
         with closing(await asyncio.start_server(splice, "127.0.0.1", 0)) as listener:

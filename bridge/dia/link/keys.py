@@ -44,7 +44,7 @@ def new_secret() -> str:
 
 
 @lru_cache(1)
-def _signing_key(secret: str) -> "SigningKey":
+def _signing_key(secret: str) -> SigningKey:
     from nacl.signing import SigningKey
 
     return SigningKey(bytes.fromhex(secret))
@@ -98,7 +98,7 @@ def _encoded(record: Any) -> bytes:
 
 
 @lru_cache(256)
-def _box(secret: str, key: str) -> "Box":
+def _box(secret: str, key: str) -> Box:
     from nacl.public import Box
     from nacl.signing import VerifyKey
 

@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, TypedDict, TypeVar
+from typing import Annotated, Any, TypedDict
 
 from dia.core.base import times
 from dia.core.base.errors import DiaError
 from dia.core.base.text import MachineName
 from dia.core.sessions import sessions
 from dia.core.store.store import decode
-
-T = TypeVar("T")
 
 # Fields may be added within a protocol. Machines with different numbers hold each other's mail.
 PROTOCOL = 1
@@ -79,7 +77,7 @@ def consumer_info(stream: str, machine: str) -> str:
     return f"$JS.API.CONSUMER.INFO.{stream}.{machine}"
 
 
-def read(data: bytes, shape: type[T]) -> T:
+def read[T](data: bytes, shape: type[T]) -> T:
     """Raises ValueError for what does not have the shape, and OtherProtocol."""
     try:
         if (protocol := decode(data, _Versioned, "it")["protocol"]) != PROTOCOL:

@@ -104,7 +104,7 @@ def touched(
     for typed in list(dict.fromkeys(files))[:MOST_FILES]:
         try:
             place = paths.locate(store, cwd, typed, anywhere=True)
-        except (DiaError, ValueError):
+        except DiaError, ValueError:
             continue
         touch = _Touch(store, session_id, by, place, edited)
         lines += [*touch.of_claims(), *touch.of_editors(), *touch.of_worktrees()]

@@ -121,7 +121,7 @@ def what_was_asked(replies: Sequence[Message]) -> list[str]:
     return _capped(lines, "dia in")
 
 
-def own_tasks(owned: "Sequence[Task]", made: "Sequence[Task]") -> list[str]:
+def own_tasks(owned: Sequence[Task], made: Sequence[Task]) -> list[str]:
     lines = [
         f"{lead} {task['id']} ({task['status']}): {inline(task['title'], 60)}"
         for lead, tasks in (("Your task", owned), ("You added", made))

@@ -25,7 +25,7 @@ class Wait(NamedTuple):
     store: Store
     session_id: str
     until: float
-    watches: Callable[[], "Watches"]
+    watches: Callable[[], Watches]
     is_cancelled: Callable[[], bool]
 
 

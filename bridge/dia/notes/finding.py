@@ -61,7 +61,7 @@ class Search(NamedTuple):
     is_question: bool
 
     @classmethod
-    def of(cls, typed: str) -> "Search":
+    def of(cls, typed: str) -> Search:
         if not words.query(typed):
             return cls([], False)
         if '"' not in typed and re.search(_CHINESE, typed) and re.search(_CHINESE_ASKING, typed):

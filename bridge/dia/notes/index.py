@@ -6,7 +6,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import orjson
 
@@ -22,7 +22,6 @@ from dia.search.database import Database, Index
 if TYPE_CHECKING:
     from dia.notes.changes import Changes
 
-T = TypeVar("T")
 State = Literal["fresh", "stale", "missing"]
 
 # Up to this many, looking at each note takes a few milliseconds.
@@ -48,7 +47,7 @@ class _Seen(NamedTuple):
 
     build: int
     changes: int
-    since: "Changes | None"
+    since: Changes | None
 
 
 _seen: dict[str, _Seen] = {}
@@ -116,7 +115,7 @@ def _differences(index: Index, on_disk: Iterable[tuple[str, os.stat_result]]) ->
     return changed | dict.fromkeys(stamps)
 
 
-def _watching(index: Index, shelf: Shelf) -> "Changes | None":
+def _watching(index: Index, shelf: Shelf) -> Changes | None:
     if index.execute("SELECT count(*) FROM notes").fetchone()[0] > FEW_NOTES:
         from dia.notes.changes import Changes
 
@@ -153,7 +152,7 @@ def exists(store: Store, shelf: Shelf) -> bool:
     return os.path.exists(_database(store, shelf).path)
 
 
-def ask(store: Store, shelf: Shelf, question: Callable[[Index], T]) -> T:
+def ask[T](store: Store, shelf: Shelf, question: Callable[[Index], T]) -> T:
     def answer(index: Index) -> T:
         _refresh(index, shelf)
         return question(index)
@@ -166,7 +165,7 @@ def ask(store: Store, shelf: Shelf, question: Callable[[Index], T]) -> T:
         return file.ask(answer, keep=shelf.origin != "root" or exists(store, shelf))
 
 
-def build(store: Store, shelf: Shelf, question: Callable[[Index], T]) -> tuple[int, T]:
+def build[T](store: Store, shelf: Shelf, question: Callable[[Index], T]) -> tuple[int, T]:
     """Unlike `ask`, this has to reach the disk. Also returns how many notes had changed."""
     file = _database(store, shelf)
     try:

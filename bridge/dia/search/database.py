@@ -9,12 +9,11 @@ import time
 import zlib
 from collections.abc import Callable
 from contextlib import closing, suppress
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from dia.core.base import times
 from dia.core.base.errors import DiaError
 
-T = TypeVar("T")
 Index = sqlite3.Connection
 
 _PATIENCE_SECONDS = 0.5
@@ -53,7 +52,7 @@ class Database(NamedTuple):
             with suppress(OSError):
                 os.unlink(name)
 
-    def _answer(self, index: Index, question: Callable[[Index], T], begin: str = "BEGIN") -> T:
+    def _answer[T](self, index: Index, question: Callable[[Index], T], begin: str = "BEGIN") -> T:
         index.execute(begin)
         (found,) = index.execute("PRAGMA user_version").fetchone()
         if found == 0:
@@ -75,7 +74,7 @@ class Database(NamedTuple):
             if time.time() - entry.stat().st_mtime > _UNUSED_ARE_KEPT:
                 os.unlink(entry.path)
 
-    def _in_the_file(self, question: Callable[[Index], T]) -> T:
+    def _in_the_file[T](self, question: Callable[[Index], T]) -> T:
         if not os.path.exists(self.path):
             self._make_file()
         with closing(_connect(self.path)) as index:
@@ -84,7 +83,7 @@ class Database(NamedTuple):
                 index, question, "BEGIN IMMEDIATE" if os.access(self.path, os.W_OK) else "BEGIN"
             )
 
-    def on_disk(self, question: Callable[[Index], T]) -> T:
+    def on_disk[T](self, question: Callable[[Index], T]) -> T:
         """Raises one of FAILURES if the file is out of reach."""
         try:
             return self._in_the_file(question)
@@ -94,7 +93,7 @@ class Database(NamedTuple):
         self.discard()
         return self._in_the_file(question)
 
-    def in_a_copy(self, question: Callable[[Index], T]) -> T:
+    def in_a_copy[T](self, question: Callable[[Index], T]) -> T:
         os.stat(self.path)
         with closing(_connect(self.path)) as original, closing(_connect(":memory:")) as index:
             # `backup` would wait for ever for a lock. This takes it first, or fails.
@@ -104,7 +103,7 @@ class Database(NamedTuple):
             original.close()
             return self._answer(index, question)
 
-    def ask(self, question: Callable[[Index], T], *, keep: bool = True) -> T:
+    def ask[T](self, question: Callable[[Index], T], *, keep: bool = True) -> T:
         """The question first brings the index up to date. It may be put more than once."""
         if keep:
             with suppress(*FAILURES):

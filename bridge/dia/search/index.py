@@ -7,7 +7,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Literal, TypeVar
+from typing import Literal
 
 from dia import __version__
 from dia.core.base.errors import DiaError
@@ -16,7 +16,6 @@ from dia.core.store.store import Store
 from dia.core.work import ledger
 from dia.search import database, from_folders, from_logs, schema
 
-T = TypeVar("T")
 Index = database.Index
 Part = Literal["mail", "sessions", "tasks", "claims"]
 
@@ -58,7 +57,7 @@ def _in_turn(store: Store) -> Iterator[None]:
             os.close(turn)
 
 
-def ask(store: Store, parts: Sequence[Part], question: Callable[[Index], T]) -> T:
+def ask[T](store: Store, parts: Sequence[Part], question: Callable[[Index], T]) -> T:
     """Puts a question to an index whose `parts` are current. It may be put more than once."""
 
     def answer(index: Index) -> T:

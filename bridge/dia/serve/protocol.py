@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 
@@ -12,14 +12,12 @@ from dia.core.base.shapes import conform
 from dia.serve import runs
 from dia.serve.lines import bad_request
 
-T = TypeVar("T")
-
 PROTOCOL = "dia/1"
 FORMAT = "json"
 LINE_LIMIT = 2 << 20
 
 
-def params(request: dict[str, Any], shape: type[T]) -> T:
+def params[T](request: dict[str, Any], shape: type[T]) -> T:
     try:
         return conform(request.get("params"), shape)
     except ValueError as error:

@@ -33,7 +33,7 @@ def recorded_check(store: Store, common: str) -> str | None:
         return decode(read_regular(os.path.realpath(file)), Settings, file)["check"]
     except FileNotFoundError:
         return None
-    except (OSError, DiaError):
+    except OSError, DiaError:
         raise DiaError(
             "E_GATE", f"cannot read the recorded check in {file}", "Record it again: dia wt adopt --check CMD"
         ) from None

@@ -8,7 +8,7 @@ import fcntl
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from dia.core.base import git, times
 from dia.core.base.errors import DiaError
@@ -16,8 +16,6 @@ from dia.core.sessions import git_folders
 from dia.core.store.store import Store
 from dia.worktrees.hunks import Hunk, parse
 from dia.worktrees.repository import Repository
-
-T = TypeVar("T", bound=Mapping[str, Any])
 
 RECORD_LIMIT = 16 << 20
 # Nothing collects its garbage, so it is made anew after this long.
@@ -81,7 +79,7 @@ class Shadow:
             )
         return self._hunks[old, new]
 
-    def remembered(self, key: str, shape: type[T], work_out: Callable[[], T]) -> T:
+    def remembered[T: Mapping[str, Any]](self, key: str, shape: type[T], work_out: Callable[[], T]) -> T:
         """For what follows from the commits in `key` alone."""
         if (known := self.files.load_derived(("known",), key, shape, RECORD_LIMIT)) is None:
             self.files.save_derived(("known",), key, known := work_out())

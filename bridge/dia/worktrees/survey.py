@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import combinations
-from typing import NamedTuple, TypedDict, TypeVar
+from typing import NamedTuple, TypedDict
 
 from dia.core.base.errors import DiaError, encodable
 from dia.core.store.store import Store
@@ -23,9 +23,6 @@ class Pairing(TypedDict):
     # Their folders. The default branch has none.
     folders: list[str | None]
     path: str
-
-
-P = TypeVar("P", bound=Pairing)
 
 
 class Conflict(Pairing):
@@ -202,7 +199,7 @@ class Survey:
         return Comparison(conflicts, _once(each for one in found for each in one.unchecked))
 
 
-def _once(found: Iterable[P]) -> list[P]:
+def _once[P: Pairing](found: Iterable[P]) -> list[P]:
     """The default branch and its own checkout have one name."""
     by_key: dict[tuple[frozenset[str], str], P] = {}
     for each in found:

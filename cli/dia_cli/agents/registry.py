@@ -133,7 +133,7 @@ def _agents(store: Store, body: bytes) -> list[Spec]:
         raise _unread(f"it is over {LARGEST >> 20} MiB")
     try:
         entries = orjson.loads(body.removeprefix(BOM))["agents"]
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         entries = None
     if not isinstance(entries, list):
         raise _unread("it is no JSON with a list of agents")

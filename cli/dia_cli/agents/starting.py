@@ -51,7 +51,7 @@ def become(store: Store, launch: Launch) -> NoReturn:
     os.execve(launch["command"][0], launch["command"], host_environment(launch))
 
 
-def spawn(store: Store, launch: Launch, *, detach: bool) -> "Start":
+def spawn(store: Store, launch: Launch, *, detach: bool) -> Start:
     """For a launch that is held."""
     try:
         # The session must not register before its process is on record.

@@ -47,7 +47,7 @@ def authority(file: str) -> str:
     found = "\n".join(re.findall(r"(?s)-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----", text))
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=found)
-    except (ValueError, TypeError, ssl.SSLError):
+    except ValueError, TypeError, ssl.SSLError:
         hint = "Give a file in PEM format and UTF-8, with a line -----BEGIN CERTIFICATE-----."
         raise DiaError("E_USAGE", f"{file} holds no certificate that can be read", hint) from None
     return found

@@ -129,7 +129,7 @@ def _version(places: Places, program: str) -> str | None:
             errors="replace",
             timeout=VERSION_SECONDS,
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return None
     found = re.search(r"\d+\.\d+(?:[\w.-]*\w)?", done.stdout)
     return found[0] if found and not done.returncode else None

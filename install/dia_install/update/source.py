@@ -141,7 +141,7 @@ def fetch(source: Source, distribution: Distribution, scratch: Path) -> Offer:
         run_git(copy, "checkout", "-q", "--detach", head)
         try:
             installed = head if source.is_editable or _is_installed(copy, distribution) else None
-        except (OSError, ValueError, KeyError):
+        except OSError, ValueError, KeyError:
             installed = None
     else:
         installed = source.record["vcs_info"]["commit_id"]

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import time
 import warnings
 from pathlib import Path
@@ -45,7 +46,6 @@ class Host:
     has_background_subagents = True
     # What scenarios may ask for with `pytest.mark.needs`, and this host cannot do.
     lacks = frozenset()
-    needs_node_24 = False
     terminal_args = ()
     other_model = "m2"
     # What the model says that a request cost. Some hosts refuse to compact a conversation that seems small.
@@ -60,8 +60,8 @@ class Host:
             cannot_run(f"{self.name} is not installed; run tests/hosts/install.sh")
         self.executable = world.bin / installed.name
         self.executable.symlink_to(installed)
-        if self.needs_node_24 and not (world.bin / "node").exists():
-            (world.bin / "node").symlink_to(INSTALLED / "node24/node_modules/.bin/node")
+        if not (world.bin / "node").exists():
+            (world.bin / "node").symlink_to(shutil.which("node"))
         self.configure(world.model.url_for(self))
 
     def keep_unpacked(self, cache_name):

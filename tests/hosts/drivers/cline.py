@@ -50,7 +50,6 @@ class Cline(Host):
     headless_args = ()
     lacks = frozenset({"approval", "title"})
     has_background_subagents = False
-    needs_node_24 = True
 
     def configure(self, url):
         self.world.env["CLINE_DISABLE_CLINE_PASS_NOTICE"] = "1"

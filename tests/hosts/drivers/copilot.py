@@ -33,7 +33,6 @@ class Copilot(Host):
     terminal_args = tuple(f"--allow-tool=shell({command})" for command in HARMLESS)
     lacks = frozenset({"title"})
     has_background_subagents = False
-    needs_node_24 = True
 
     def __init__(self, world, experimental=True):
         self.experimental = experimental

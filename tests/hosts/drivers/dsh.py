@@ -4,7 +4,7 @@ import json
 import re
 import urllib.request
 
-from tests.hosts.drivers.base import DUMMY_KEY, INSTALLED, Host, Session
+from tests.hosts.drivers.base import DUMMY_KEY, Host, Session
 from tests.hosts.harness import processes
 from tests.hosts.harness.waiting import PATIENCE, marker, until
 from tests.hosts.harness.wire import Call
@@ -145,7 +145,3 @@ class OldDsh(Dsh):
 
     name = "dsh01"
     program = "node_modules/.bin/dsh"
-
-    def configure(self, url):
-        super().configure(url)
-        (self.world.bin / "node").symlink_to(INSTALLED / "node24/node_modules/.bin/node")

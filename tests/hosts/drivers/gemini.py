@@ -55,7 +55,6 @@ class Gemini(Host):
     headless_args = ("--yolo", "-p")
     lacks = frozenset({"title", "wake"})
     has_background_subagents = False
-    needs_node_24 = True
     # Its requests name the model only in their URL.
     other_model = None
     request_tokens = 50_000

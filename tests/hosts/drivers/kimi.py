@@ -50,7 +50,6 @@ class Kimi(Host):
     headless_args = ("-p",)
     lacks = frozenset({"mid-turn", "title", "wake"})
     has_background_subagents = False
-    needs_node_24 = True
 
     def configure(self, url):
         rules = "".join(RULE.format(command) for command in HARMLESS)

@@ -20,7 +20,6 @@ class Pi(Host):
     session_class = PiSession
     headless_args = ("-p",)
     lacks = frozenset({"approval", "plan", "subagent", "title"})
-    needs_node_24 = True
 
     def configure(self, url):
         provider = {

@@ -23,7 +23,6 @@ class Qwen(Host):
     headless_args = ("--allowed-tools=run_shell_command", "-p")
     lacks = frozenset({"title"})
     has_background_subagents = False
-    needs_node_24 = True
     request_tokens = 50_000
 
     def configure(self, url):

@@ -20,7 +20,7 @@ def parent_of(pid):
     """None for a process that has ended, reaped or not."""
     try:
         state, parent = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:2]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return None if state == "Z" else int(parent)
 

@@ -1,9 +1,7 @@
 """What an entry of the command table is made of."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
-
-T = TypeVar("T", covariant=True)
+from typing import Any, Literal, NamedTuple
 
 # What a caller may do, beyond an agent's own mail, claims and tasks. The `dia` tool has none of them.
 Right = Literal[
@@ -60,7 +58,7 @@ class Command(NamedTuple):
         return not self.needs
 
 
-class Output(Generic[T]):
+class Output[T]:
     """A typed result, and how a person reads it. `T` gives the command's JSON schema."""
 
     def __init__(
@@ -74,7 +72,7 @@ class Output(Generic[T]):
         rest: str | None = None,
         left_out: str | None = None,
     ) -> None:
-        self.value = value
+        self._value = value
         self.render = render
         self.exit_code = exit_code
         self.next_steps = next_steps
@@ -84,6 +82,14 @@ class Output(Generic[T]):
         self.rest = rest
         # A line on what an agent's budget kept out of `value`. The tool prints it below the JSON.
         self.left_out = left_out
+
+    @property
+    def value(self) -> T:
+        """Read-only, so that an output of one type passes for an output of a union."""
+        return self._value
+
+    def narrow(self, part: Any) -> None:
+        self._value = part
 
 
 Handler = Callable[..., Output[Any]]

@@ -24,7 +24,7 @@ class Cursor(NamedTuple):
         return f"{self.offset}.{self.began}.{self.item}"
 
     @classmethod
-    def parse(cls, text: str) -> "Cursor":
+    def parse(cls, text: str) -> Cursor:
         *numbers, item = text.split(".", 2)
         if len(numbers) != 2 or not all(n.isascii() and n.isdigit() and len(n) < 16 for n in numbers):
             raise DiaError("E_USAGE", "that is not a cursor", "Give the one that the previous part named.")

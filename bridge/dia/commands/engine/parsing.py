@@ -54,23 +54,25 @@ def keyword_of(param: Param) -> str:
 
 
 def add_params(parser: argparse.ArgumentParser, command: Command, in_shell: bool = True) -> None:
+    # Unlike the parser, a group builds no formatter for each argument. The first would take 5 ms.
+    positionals, flags = map(parser.add_argument_group, ("positional arguments", "options"))
     for param in params_of(command, in_shell):
         options: dict[str, Any] = {"help": param.help.replace("%", "%%")}
         if param.default:
             options["help"] += f" (default: {param.default})"
         if param.takes == "switch":
-            parser.add_argument(param.name, dest=keyword_of(param), action="store_true", **options)
+            flags.add_argument(param.name, dest=keyword_of(param), action="store_true", **options)
             continue
         options |= {"choices": param.choices, "metavar": param.metavar, "default": param.default}
         if not param.name.startswith("-"):
             options["metavar"] = param.metavar or param.name.upper()
-            parser.add_argument(keyword_of(param), **options, nargs=_POSITIONALS[param.takes])
+            positionals.add_argument(keyword_of(param), **options, nargs=_POSITIONALS[param.takes])
             continue
         if param.takes == "optional":
             options |= {"nargs": "?", "const": ""}
         elif param.takes != "one":
             options["action"] = "append"
-        parser.add_argument(param.name, dest=keyword_of(param), required=param.required, **options)
+        flags.add_argument(param.name, dest=keyword_of(param), required=param.required, **options)
 
 
 @cache
@@ -80,6 +82,7 @@ def parser_for(command: Command, in_shell: bool) -> argparse.ArgumentParser:
         description=command.summary,
         allow_abbrev=False,
         add_help=False,
+        color=False,
         # A given width also spares importing shutil.
         formatter_class=partial(argparse.HelpFormatter, width=100, max_help_position=32),
     )

@@ -26,7 +26,7 @@ class Program:
         self.sandbox_cures = sandbox_cures or {}
 
     @cached_property
-    def watches(self) -> "Watches":
+    def watches(self) -> Watches:
         from dia.watch import Watches
 
         return Watches()

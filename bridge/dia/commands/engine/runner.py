@@ -85,8 +85,9 @@ def _in_window(call: Call, command: Command, output: Output[Any]) -> None:
     window, items = call.window, output.value
     if isinstance(items, list) and command.effect == "read-only" and not window.is_used:
         start = window.start(items)
-        output.value = items[start : start + (window.limit or len(items))]
-        window.end(items, start + len(output.value))
+        shown = items[start : start + (window.limit or len(items))]
+        window.end(items, start + len(shown))
+        output.narrow(shown)
 
 
 def _run(call: Call) -> tuple[str, Output[Any], str]:

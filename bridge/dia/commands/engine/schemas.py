@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import reduce
 from operator import or_
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints, is_typeddict
 
 from dia.commands.engine.model import Handler
 
@@ -28,7 +28,7 @@ def of(shape: Any) -> Schema:
         return of(arguments[0])
     if origin is Literal:
         return {"enum": list(arguments)}
-    if origin in (Union, UnionType):
+    if origin is UnionType:
         return {"anyOf": [of(argument) for argument in arguments]}
     if origin is list or (origin is tuple and arguments[1:] == (...,)):
         return {"type": "array", "items": of(arguments[0])}

@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Callable, Sequence
 from datetime import date
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import Any, TypedDict, Unpack
 
 from dia.commands.engine import paging
 from dia.commands.engine.call import Call
@@ -19,8 +19,6 @@ from dia.notes.finding import Entry
 from dia.notes.note import Flaw, FlawKind
 from dia.notes.shelf import Shelf
 from dia.search.database import Index
-
-T = TypeVar("T")
 
 USUAL_HITS = 10
 MOST_PAIRS = 50
@@ -105,7 +103,7 @@ def _shelf(call: Call, where: Where) -> Shelf:
     return found
 
 
-def _ask(call: Call, notes: Shelf, question: Callable[[Index], T]) -> T:
+def _ask[T](call: Call, notes: Shelf, question: Callable[[Index], T]) -> T:
     if notes.origin == "root" and not note_index.exists(call.store, notes):
         hint = f"Run: dia kb index --root {shlex.quote(notes.root)}"
         raise DiaError("E_NOT_FOUND", f"{notes.root} has no index; `dia kb index` builds it", hint)

@@ -44,9 +44,9 @@ class Listed(Session):
 
 
 class OpenWork(NamedTuple):
-    mail: "dict[str, list[Message]]"
-    claims: "list[Claim]"
-    tasks: "list[Task]"
+    mail: dict[str, list[Message]]
+    claims: list[Claim]
+    tasks: list[Task]
 
 
 def open_work(store: Store) -> OpenWork:
@@ -65,14 +65,14 @@ def _stamp(seconds: float) -> str | None:
     return times.stamp(seconds) if 0 < seconds < 100 * 365 * times.DAY else None
 
 
-def task_by_owner(tasks: "Sequence[Task]") -> "dict[str | None, Task]":
+def task_by_owner(tasks: Sequence[Task]) -> dict[str | None, Task]:
     """The oldest that each is doing, or else the oldest that it owns."""
     likeliest_first = sorted(tasks, key=lambda task: task["status"] != "doing")
     return {task["owner"]: task for task in reversed(likeliest_first)}
 
 
 def listed(
-    session: Session, state: Activity | None, now: Presence, mail: "Sequence[Message]", task: "Task | None"
+    session: Session, state: Activity | None, now: Presence, mail: Sequence[Message], task: Task | None
 ) -> Listed:
     running = state if now not in ("ended", "away") else None
     needs = running["needs"] if running else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
-from typing import Literal, TypedDict, TypeVar
+from typing import Literal, TypedDict
 
 from dia.commands.engine.call import Call
 from dia.commands.sessions.who import Listed
@@ -14,9 +14,6 @@ from dia.core.mail.envelope import Message
 from dia.core.sessions import addresses, families, presence, sessions
 from dia.core.sessions.sessions import HUMAN, Session
 from dia.core.work.ledger import Task
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 
 Kind = Literal[
     "approval",
@@ -49,7 +46,7 @@ class Problem(TypedDict):
     cure_effect: str
 
 
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+def grouped[T, K: Hashable](items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups: dict[K, list[T]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)

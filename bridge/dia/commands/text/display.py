@@ -1,14 +1,11 @@
 """Lays text out for a person."""
 
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
 from dia.commands.engine import paging
 from dia.commands.engine.call import Call
 from dia.core.base.text import one_line
 from dia.core.sessions import addresses, sessions
-
-T = TypeVar("T")
 
 DEFAULT_ROWS = 50
 
@@ -60,7 +57,7 @@ def count_wanted(call: Call, limit: str | None, default: int) -> int:
     return 0 if call.as_json else default
 
 
-def cut(
+def cut[T](
     call: Call, items: Sequence[T], limit: str | None, default: int = DEFAULT_ROWS
 ) -> tuple[list[T], list[str]]:
     """The items to show, and a line on the rest. JSON is cut only on request."""

@@ -3,15 +3,14 @@
 from collections.abc import Callable
 from functools import cache
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin, is_typeddict
+from typing import Annotated, Any, Literal, cast, get_args, get_origin, is_typeddict
 
-T = TypeVar("T")
 Check = Callable[[Any], bool]
 # Each field, the types that fit it with no more checking, and the whole check.
 Fields = list[tuple[str, frozenset[Any], Check]]
 
 
-def conform(value: object, shape: type[T]) -> T:
+def conform[T](value: object, shape: type[T]) -> T:
     """Returns `value` with missing optional fields set to None, or raises ValueError."""
     if not isinstance(value, dict):
         raise ValueError("not a JSON object")
@@ -31,7 +30,7 @@ def _misfit(value: dict[str, Any], fields: Fields) -> str | None:
 @cache
 def _fields(shape: Any) -> Fields:
     def plain_types(annotation: Any) -> frozenset[Any]:
-        is_union = get_origin(annotation) in (Union, UnionType)
+        is_union = get_origin(annotation) is UnionType
         return frozenset(get_args(annotation) if is_union else [annotation])
 
     return [(key, plain_types(kind), _check(kind)) for key, kind in shape.__annotations__.items()]
@@ -49,7 +48,7 @@ def _check(shape: Any) -> Check:
         return lambda value: type(value) is arguments[0] and arguments[1](value)
     if origin is Literal:
         return arguments.__contains__
-    if origin in (Union, UnionType):
+    if origin is UnionType:
         (present,) = (_check(argument) for argument in arguments if argument is not NoneType)
         return lambda value: value is None or present(value)
     if origin is list:

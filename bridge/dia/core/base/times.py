@@ -26,7 +26,7 @@ def instant(text: str) -> float:
 def is_instant(text: str) -> bool:
     try:
         return 0 <= instant(text) < 2 * _LONGEST
-    except (ValueError, OverflowError, OSError):
+    except ValueError, OverflowError, OSError:
         return False
 
 

@@ -110,7 +110,7 @@ class Draft(NamedTuple):
     is_aside: bool = False
 
     @classmethod
-    def titled(cls, body: str, subject: str | None = None) -> "Draft":
+    def titled(cls, body: str, subject: str | None = None) -> Draft:
         """With no subject, the body's first line is one."""
         if subject is not None:
             return cls(subject, body)

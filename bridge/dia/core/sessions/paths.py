@@ -32,7 +32,7 @@ class Located(NamedTuple):
             return os.path.dirname(self.repo.root)
         return self.absolute if self.folder else os.path.dirname(self.absolute)
 
-    def seen_from(self, outer: Repo) -> "Located":
+    def seen_from(self, outer: Repo) -> Located:
         return Located(outer, encodable(os.path.relpath(self.absolute, outer.root)), self.folder)
 
 

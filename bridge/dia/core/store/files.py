@@ -96,7 +96,7 @@ class _Explaining:
 
     fd = -1
 
-    def __init__(self, files: "Files", folder: Folder, name: str) -> None:
+    def __init__(self, files: Files, folder: Folder, name: str) -> None:
         self._files, self._folder, self._name = files, folder, name
 
     def explain(self, error: BaseException | None) -> None:

@@ -77,7 +77,7 @@ def named(store: Store, name: str) -> Iterator[int]:
 def is_held(store: Store, folder: Folder, name: str) -> bool:
     try:
         fd = store.open(folder, name, os.O_RDONLY)
-    except (FileNotFoundError, DiaError):
+    except FileNotFoundError, DiaError:
         return False
     try:
         return not _try(fd, fcntl.LOCK_SH)

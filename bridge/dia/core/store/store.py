@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -14,8 +14,6 @@ from dia.core.base.shapes import conform
 from dia.core.store import layout
 from dia.core.store.files import FILE_LIMIT, Files, damaged, read_regular
 from dia.core.store.layout import Folder
-
-T = TypeVar("T")
 
 BOM = b"\xef\xbb\xbf"
 _SHALLOW = 200
@@ -30,7 +28,7 @@ def root_from(env: Mapping[str, str]) -> str:
     return os.path.normpath(root)
 
 
-def decode(data: bytes, shape: type[T], where: str, schema: int = 1) -> T:
+def decode[T](data: bytes, shape: type[T], where: str, schema: int = 1) -> T:
     try:
         record = orjson.loads(data.removeprefix(BOM))
         if isinstance(record, dict) and type(record.get("schema")) is int and record["schema"] > schema:
@@ -75,7 +73,7 @@ class Store(Files):
             return self._find_outside()
         return Outside(*(f"{self.root}-{name}" for name in Outside._fields))
 
-    def fresh(self, patience: float | None = None) -> "Store":
+    def fresh(self, patience: float | None = None) -> Store:
         """The same store, for another command."""
         return Store(self.root, self.now, self.patience if patience is None else patience, self._find_outside)
 
@@ -116,11 +114,11 @@ class Store(Files):
             if note or error.code != "E_READONLY":
                 self.note(f"{note} ({error.message})" if note else error.message)
 
-    def load(self, folder: Folder, key: str, shape: type[T], schema: int = 1) -> T | None:
+    def load[T](self, folder: Folder, key: str, shape: type[T], schema: int = 1) -> T | None:
         data = self.read(folder, f"{key}.json")
         return None if data is None else decode(data, shape, self.path(folder, f"{key}.json"), schema)
 
-    def load_derived(self, folder: Folder, key: str, shape: type[T], limit: int = FILE_LIMIT) -> T | None:
+    def load_derived[T](self, folder: Folder, key: str, shape: type[T], limit: int = FILE_LIMIT) -> T | None:
         """Such a file is written again when it is damaged, so that is the same as missing."""
         with suppress(DiaError):
             data = self.read(folder, f"{key}.json", limit)
@@ -132,7 +130,7 @@ class Store(Files):
             return [name[:-5] for name in self.names(folder) if name.endswith(".json")]
         return []
 
-    def load_all(
+    def load_all[T](
         self, folder: Folder, shape: type[T], schema: int = 1, keys: Iterable[str] | None = None
     ) -> dict[str, T]:
         records = {}

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import NamedTuple, TypedDict, TypeVar, cast
+from typing import NamedTuple, TypedDict, cast
 
 from dia.core.base import times
 from dia.core.base.errors import DiaError
@@ -39,9 +39,6 @@ class Claim(TypedDict):
     branch: str | None
     # False when the path is known to be a file.
     folder: bool | None
-
-
-AnyClaim = TypeVar("AnyClaim", bound=Claim)
 
 
 class Target(NamedTuple):
@@ -142,7 +139,9 @@ def covering(store: Store, session_id: str, place: Located) -> list[Claim]:
     return next(at_each(store, _of_others(store, session_id), [place]))
 
 
-def overlapping(store: Store, held: Sequence[AnyClaim]) -> Iterator[tuple[AnyClaim, AnyClaim]]:
+def overlapping[AnyClaim: Claim](
+    store: Store, held: Sequence[AnyClaim]
+) -> Iterator[tuple[AnyClaim, AnyClaim]]:
     """Pairs of different holders' claims. Of very many pairs, only enough to name each such claim."""
     if len({claim["holder"] for claim in held}) < 2:
         return

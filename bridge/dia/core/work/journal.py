@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 import orjson
 
@@ -18,7 +18,6 @@ from dia.core.store.store import BOM, Store
 from dia.core.work import snapshot
 from dia.core.work.snapshot import Place, Records
 
-R = TypeVar("R")
 Event = dict[str, Any]
 
 LOG_LIMIT = 512 << 20
@@ -69,7 +68,7 @@ def _last_bytes(fd: int, offset: int) -> str:
     return os.pread(fd, min(offset, 64), max(0, offset - 64)).hex()
 
 
-class Journal(Generic[R]):
+class Journal[R]:
     def __init__(
         self,
         action: Literal["claims", "tasks"],
@@ -135,7 +134,7 @@ class Journal(Generic[R]):
             saved = store.open(layout.CACHE, self._snapshot_name, os.O_RDONLY)
             stack.callback(os.close, saved)
             place = records.attach(saved)
-        except (OSError, ValueError, DiaError):
+        except OSError, ValueError, DiaError:
             return None
         fits = (
             place["inode"] == status.st_ino
@@ -261,7 +260,7 @@ class Journal(Generic[R]):
         return False
 
     @contextmanager
-    def writing(self, store: Store) -> Iterator["Writer"]:
+    def writing(self, store: Store) -> Iterator[Writer]:
         """Holds the log's lock, so that what is read inside is still true when it is appended to."""
         with locks.held(store, self.folder, self.name) as fd:
             yield Writer(store, self, fd)

@@ -73,7 +73,7 @@ class _Level:
         self.meeting = cache(self._meeting)
 
     def _meeting(self, segment: str) -> int:
-        start, end = map(_Edges.agreeing, self._edges, _edges(segment))
+        start, end = map(_Edges.agreeing, self._edges, _edges(segment), strict=True)
         if not is_glob(segment):
             return self._segments.get(segment, 0) | (start & end)
         needed = (self._by_trigram.get(trigram, 0) for trigram in _trigrams(segment))

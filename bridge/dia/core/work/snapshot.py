@@ -7,13 +7,11 @@ import os
 from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import suppress
 from itertools import accumulate
-from typing import Any, TypedDict, TypeVar
+from typing import Any, TypedDict
 
 import orjson
 
 from dia.core.base.shapes import conform
-
-R = TypeVar("R")
 
 HEAD_LIMIT = 16 << 20
 RECORDS_LIMIT = 128 << 20
@@ -39,7 +37,7 @@ class _Head(TypedDict):
     ends: Any
 
 
-class Records(MutableMapping[str, R]):
+class Records[R](MutableMapping[str, R]):
     """Records by id. `briefs` has a short text on each, by which to pick some without parsing all."""
 
     def __init__(
@@ -94,7 +92,7 @@ class Records(MutableMapping[str, R]):
                 # Each record has one character before it: a bracket or a comma.
                 start = (self._ends[number - 1] if number else 0) + 1
                 self._keep(record_id, self._read(start, self._ends[number]))
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 truth, self._ids = self._from_log(), []
                 self._parsed = {key: truth[key] for key in self.briefs if key in truth} | self._parsed
         return self._parsed[record_id]
@@ -124,7 +122,7 @@ class Records(MutableMapping[str, R]):
         return len(self.briefs)
 
 
-def encode(place: Place, records: dict[str, R], brief: Callable[[R], str]) -> bytes:
+def encode[R](place: Place, records: dict[str, R], brief: Callable[[R], str]) -> bytes:
     parts = [orjson.dumps(record) for record in records.values()]
     ends = list(accumulate(len(part) + 1 for part in parts))
     head = _Head(place=place, briefs={key: brief(record) for key, record in records.items()}, ends=ends)
