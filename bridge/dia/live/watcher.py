@@ -227,14 +227,16 @@ class Watcher:
                 # Only once it is on record: on a full disk, wakes would otherwise never run out.
                 if signal:
                     self._signal(signal)
-            if state and state["state"] == "ended":
-                # Another watcher ended it on its way out, just as this one came.
+            for lock in attached.locks() if is_slow_look else ():
+                presence.beat(lock)
+            # Another watcher ended it on its way out, just as this one came. Or its record was deleted.
+            if (state and state["state"] == "ended") or (
+                is_slow_look and not sessions.get(store, session_id)
+            ):
                 moments.start(store, attached.arrival)
                 attached.look_at = time.monotonic()
             if state and state["needs"] != attached.needs:
                 attached.needs, self._next_notification = state["needs"], time.monotonic()
-            for lock in attached.locks() if is_slow_look else ():
-                presence.beat(lock)
             with suppress(FileNotFoundError):
                 self._listen(store, layout.inbox(session_id))
 
