@@ -54,8 +54,8 @@ def write(text: str, fd: int = 1) -> None:
 
 
 def output() -> BinaryIO:
-    """Standard output for a server. Unlike `sys.stdout`, nothing flushes it at exit into a closed pipe."""
-    return open(1, "wb", closefd=False)
+    """Standard output for a server. Unbuffered, so that nothing is flushed at exit into a closed pipe."""
+    return open(1, "wb", buffering=0, closefd=False)
 
 
 def spare_openssl() -> None:

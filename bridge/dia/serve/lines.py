@@ -36,5 +36,5 @@ class Writer:
     def send(self, line: Mapping[str, Any]) -> None:
         data = orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
         with self._lock:
-            self._output.write(data)
-            self._output.flush()
+            while data:
+                data = data[self._output.write(data) :]
