@@ -129,7 +129,6 @@ def test_all_machines_reach_each_other(fleet):
         )
 
 
-@pytest.mark.skipif(not SOAK, reason="it waits for the server's pings; set DIA_SOAK=1")
 def test_a_laptop_that_falls_silent_is_seen_away_and_catches_up(fleet):
     laptop, box = fleet.pair()
     laptop.bridge("web"), box.bridge("api")
