@@ -104,6 +104,17 @@ def test_a_long_message_is_read_whole_in_parts_and_every_part_is_quoted(peers):
     assert body in peers.run("show", sent, "--from-line", "0", env=IN_A_SHELL).stdout
 
 
+def test_a_long_thread_shows_an_agent_its_latest_messages(peers):
+    thread = peers.send("api", "web", "Step 0")["thread_id"]
+    for number in range(1, 40):
+        peers.send("api", "web", f"Step {number} " + "word " * 100, "--thread", thread)
+    text = peers.tool("web", "thread", thread).text
+    assert "Step 39 " in text
+    assert "Step 1 " not in text
+    assert "--limit 0 shows all" in text
+    assert "--from-line" not in text
+
+
 def test_a_long_answer_says_how_to_get_its_rest(peers):
     asked = peers.ask("web", "api")
     answer = peers.json("api", "reply", asked, "中" * 20_000)["id"]

@@ -1,14 +1,18 @@
 """`dia show`, `dia sent` and `dia thread`. They mark nothing."""
 
+from dia.commands.engine import paging, rendering
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Output
 from dia.commands.mail import showing
 from dia.commands.text import display, mail_text
 from dia.core.base import times
-from dia.core.base.text import plural
+from dia.core.base.text import plural, size
 from dia.core.mail import envelope, handling, mailbox, threads
 from dia.core.mail.envelope import Message
 from dia.live.framing import inline
+
+# For the lines that say how many messages are left out.
+_ROOM_FOR_COUNTS = 120
 
 
 def show(call: Call, *, message_id: str) -> Output[Message]:
@@ -56,8 +60,13 @@ def thread(call: Call, *, thread_id: str, limit: str | None = None) -> Output[li
     if not readable:
         showing.check_own(call, messages[0])
     # The end of a conversation matters most.
-    latest, more = display.cut(call, readable[::-1], limit)
+    reader, latest_first, rows = mail_text.Reader(call), readable[::-1], display.DEFAULT_ROWS
+    if call.is_bounded:
+        blocks = (reader.block(threads.whole(store, m), to_answer=False) for m in latest_first[:rows])
+        sizes = [size(rendering.safe_text(block)) + 2 for block in blocks]
+        rows = max(1, paging.count_fitting(sizes, paging.TEXT_BYTES - _ROOM_FOR_COUNTS))
+    latest, more = display.cut(call, latest_first, limit, rows)
     if hidden := len(messages) - len(readable):
         more.append(f"{plural(hidden, 'message')} between other sessions left out.")
-    whole, reader = [threads.whole(store, message) for message in reversed(latest)], mail_text.Reader(call)
+    whole = [threads.whole(store, message) for message in reversed(latest)]
     return Output(whole, lambda: "\n\n".join(more + [reader.block(m, to_answer=False) for m in whole]))
