@@ -152,8 +152,10 @@ class Uplink:
             await self._publish_roster(hub)
             # With very many sessions, it rests longer.
             rest = min(5, max(ROSTER_REST_SECONDS, 10 * (time.process_time() - started)))
+            rested_at = time.monotonic() + rest
             await self._roster_changed.wait()
-            await asyncio.sleep(rest)
+            if (left := rested_at - time.monotonic()) > 0:
+                await asyncio.sleep(left)
 
     def _take_members(self, data: bytes) -> None:
         view = self.view

@@ -90,10 +90,12 @@ def own_variables(store: Store) -> dict[str, str]:
     return {"DIA_ROOT": store.root, **folders}
 
 
-def detach(store: Store, module: str, launch: Launch) -> int:
+def detach(store: Store, module: str, launch: Launch, *, after_seconds: int = 0) -> int:
     """Starts a process of dia's that is nobody's child, and returns its pid."""
+    pause = f"sleep {after_seconds}; " if after_seconds else ""
+    script = f'({pause}exec "$@") >/dev/null 2>&1 & echo $!'
     started = subprocess.run(
-        ["sh", "-c", '"$@" >/dev/null 2>&1 & echo $!', "sh", *own_command(module, launch["id"])],
+        ["sh", "-c", script, "sh", *own_command(module, launch["id"])],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         cwd="/",

@@ -42,7 +42,8 @@ def leave_to_keeper(store: Store, launch: Launch) -> None:
 
 
 def become(store: Store, launch: Launch) -> NoReturn:
-    leave_to_keeper(store, launch)
+    # Until then the host has the processors to itself.
+    processes.detach(store, "keeper", launch, after_seconds=1)
     process.end_ticker()
     # Python ignores these, which the host would inherit.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
