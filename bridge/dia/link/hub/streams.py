@@ -63,9 +63,28 @@ async def _forget(hub: Connection, machine: str) -> None:
             await _call(hub, f"CONSUMER.DELETE.{stream}.{machine}")
 
 
+async def _is_sound(hub: Connection, stream: str, machine: str) -> bool:
+    """A server that was killed can come back with a consumer that is out of step with its stream.
+
+    It then waits for ever for acknowledgements, or passes over mail. A new one delivers all that is left.
+    """
+    consumer = await _call(hub, f"CONSUMER.INFO.{stream}.{machine}")
+    request = {"subjects_filter": wire.mail_subject(machine, "*")}
+    state = (await _call(hub, f"STREAM.INFO.{stream}", request))["state"]
+    return (
+        not consumer["num_ack_pending"]
+        and consumer["delivered"]["stream_seq"] <= state["last_seq"]
+        and sum(state.get("subjects", {}).values()) <= consumer["num_pending"]
+    )
+
+
 async def _make_consumers(hub: Connection, machine: str, label: str) -> None:
     """MAIL's comes last, and so stands for all three."""
     for stream in reversed(wire.STREAMS):
+        if await _found(hub, f"CONSUMER.INFO.{stream}.{machine}"):
+            if await _is_sound(hub, stream, machine):
+                continue
+            await _call(hub, f"CONSUMER.DELETE.{stream}.{machine}")
         config = {
             "durable_name": machine,
             "description": label,
@@ -87,7 +106,7 @@ async def _arrange(hub: Connection, wanted: Hub) -> None:
         is_current = present and not member["removed"] and present["description"] == label
         if present and not is_current:
             await _forget(hub, machine)
-        if not (is_current or member["removed"]):
+        if not member["removed"]:
             await _make_consumers(hub, machine, label)
     await hub.ask(wire.MEMBERS, orjson.dumps({"protocol": wire.PROTOCOL, "members": wanted["members"]}))
 
