@@ -97,6 +97,31 @@ def test_a_hub_that_loses_its_data_is_filled_again(fleet):
     until(lambda: one.json("a", "task", "show", task)["owner"] == "b@two")
 
 
+def test_mail_that_a_consumer_passes_over_comes_once_the_hub_is_arranged(fleet):
+    hub = fleet.hub()
+    one, two = hub.team("one", "two")
+    one.register("a"), two.register("b")
+    two.dia("link", "sync"), one.dia("link", "sync")
+    two.namespace.kill(UPLINK)
+    sent = one.send("a", "b@two", "Passed over")["id"]
+    one.dia("link", "sync")
+
+    async def strand(admin):
+        """As a killed server can leave it: the mail counts as delivered, and is not delivered again."""
+        config = (await admin.ask(wire.consumer_info(wire.MAIL, "two")))["config"] | {"ack_wait": 10**13}
+        request = orjson.dumps({"stream_name": wire.MAIL, "config": config})
+        await admin.ask(f"$JS.API.CONSUMER.DURABLE.CREATE.{wire.MAIL}.two", request)
+        await (await admin.listen(wire.inbox("two", wire.MAIL))).get()
+
+    hub.as_operator(strand)
+    assert "dia hub config" in two.run("link", "sync", "--timeout", "3s").stderr
+    assert two.mail("b") == []
+
+    hub.operator.dia("hub", "config")
+    two.dia("link", "sync")
+    two.receives("b", sent)
+
+
 def test_a_full_hub_leaves_mail_with_its_sender(fleet):
     hub = fleet.hub()
     one, two = hub.team("one", "two")
