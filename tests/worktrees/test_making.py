@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import orjson
 import pytest
@@ -67,6 +68,16 @@ def test_a_create_whose_hook_fails_leaves_nothing(team, machine):
     hook.chmod(0o755)
     assert machine.outcome(None, "wt", "create", "api") == "E_GIT"
     assert (branches(team), list(team.main.parent.glob("project-*"))) == (["main"], [])
+
+
+def test_list_names_only_a_few_of_many_sessions(team, machine):
+    with ExitStack() as stack:
+        for number in range(9):
+            stack.callback(os.close, machine.host(f"session-{number}"))
+        (listed,) = machine.json(None, "wt", "list")
+        text = machine.tool("session-0", "wt", "list").text
+    assert len(listed["sessions"]) >= 9
+    assert f", {len(listed['sessions']) - 4} more" in text
 
 
 def test_list_describes_any_worktree_whoever_made_it(team, machine):

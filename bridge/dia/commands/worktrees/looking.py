@@ -18,6 +18,8 @@ from dia.worktrees.repository import Tree
 from dia.worktrees.snapshots import Kind
 from dia.worktrees.survey import Comparison, Conflict, Pairing, Survey
 
+MOST_NAMED = 4
+
 
 class Described(TypedDict):
     name: str
@@ -105,7 +107,10 @@ def _state(each: Described) -> str:
 
 
 def _addresses(call: Call, each: Described) -> str:
-    return ", ".join(display.address(call, session_id) for session_id in each["sessions"]) or "-"
+    """Only a few by name, since the longest cell sets the width of every row."""
+    named = [display.address(call, session_id) for session_id in each["sessions"][:MOST_NAMED]]
+    left = len(each["sessions"]) - len(named)
+    return ", ".join([*named, f"{left} more"] if left else named) or "-"
 
 
 def listing(call: Call) -> Output[list[Described]]:
