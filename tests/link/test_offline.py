@@ -6,6 +6,7 @@ import orjson
 
 from dia.core.mail import threads
 from dia.core.sessions import peers
+from dia.core.work import tasks
 from dia.link import wire
 from tests.link.fleet import SERVER, SSH, UPLINK, until
 from tests.support import ids
@@ -97,29 +98,68 @@ def test_a_hub_that_loses_its_data_is_filled_again(fleet):
     until(lambda: one.json("a", "task", "show", task)["owner"] == "b@two")
 
 
-def test_mail_that_a_consumer_passes_over_comes_once_the_hub_is_arranged(fleet):
+def test_taken_mail_leaves_the_hub_but_its_mailbox_never_runs_empty(fleet):
+    hub = fleet.hub()
+    one, two = hub.team("one", "two")
+    one.register("a"), two.bridge("b")
+    one.dia("link", "sync"), one.sees("b@two")
+    for number in range(5):
+        two.receives("b", one.send("a", "b@two", f"Number {number}")["id"])
+
+    def state():
+        return hub.as_operator(lambda admin: admin.ask("$JS.API.STREAM.INFO.MAIL_two"))["state"]
+
+    until(lambda: state()["messages"] == 1)
+    assert state()["first_seq"] == state()["last_seq"] >= 5
+
+
+def test_a_server_that_comes_back_with_stale_consumers_needs_no_operator(fleet):
     hub = fleet.hub()
     one, two = hub.team("one", "two")
     one.register("a"), two.register("b")
     two.dia("link", "sync"), one.dia("link", "sync")
     two.namespace.kill(UPLINK)
-    sent = one.send("a", "b@two", "Passed over")["id"]
+    added = [one.json("a", "task", "add", f"Task {number}")["id"] for number in range(wire.IN_FLIGHT + 1)]
     one.dia("link", "sync")
+    position = next(hub.operator.hub_folder.rglob("TASKS/obs/two")) / "o.dat"
 
-    async def strand(admin):
-        """As a killed server can leave it: the mail counts as delivered, and is not delivered again."""
-        config = (await admin.ask(wire.consumer_info(wire.MAIL, "two")))["config"] | {"ack_wait": 10**13}
-        request = orjson.dumps({"stream_name": wire.MAIL, "config": config})
-        await admin.ask(f"$JS.API.CONSUMER.DURABLE.CREATE.{wire.MAIL}.two", request)
-        await (await admin.listen(wire.inbox("two", wire.MAIL))).get()
+    async def take_and_lose(link):
+        """The oldest task stays, so that the others' places are gaps."""
+        batches = link.batches(wire.TASKS)
+        await link.acknowledge((taken := await anext(batches))[:1])
+        while len(taken) <= wire.IN_FLIGHT:
+            taken += await anext(batches)
+        return taken[0].subject.removeprefix(wire.task_subject(""))
 
-    hub.as_operator(strand)
-    assert "dia hub config" in two.run("link", "sync", "--timeout", "3s").stderr
-    assert two.mail("b") == []
+    oldest = two.on_the_hub(take_and_lose)
+    until(lambda: position.stat().st_size > 2 * wire.IN_FLIGHT)
+    stale = position.read_bytes()
+    for task in set(added) - {oldest}:
+        one.json("a", "task", "edit", task, "--title", "Changed")
+    one.dia("link", "sync")
+    hub.stop()
+    # A kill can leave this file as it was a moment before.
+    position.write_bytes(stale)
+    hub.start()
 
-    hub.operator.dia("hub", "config")
+    two.bridge("b")
+    until(lambda: sum(task["title"] == "Changed" for task in tasks.listed(two.store)) == wire.IN_FLIGHT)
     two.dia("link", "sync")
-    two.receives("b", sent)
+
+
+def test_mail_for_a_machine_that_was_removed_meanwhile_holds_up_no_other(fleet):
+    hub = fleet.hub()
+    one, two, gone = hub.team("one", "two", "gone")
+    one.register("a"), two.register("b"), gone.register("c")
+    for node in (two, gone, one):
+        node.dia("link", "sync")
+    one.namespace.ip("link set wire down")
+    one.namespace.kill(UPLINK)
+    lost, sent = one.ask("a", "c@gone"), one.send("a", "b@two", "Behind it")["id"]
+    hub.operator.dia("hub", "remove", "gone")
+    one.namespace.ip("link set wire up")
+    one.dia("link", "sync"), two.dia("link", "sync")
+    assert (ids(two.mail("b")), shown(one, lost)["state"]) == ([sent], "closed")
 
 
 def test_a_full_hub_leaves_mail_with_its_sender(fleet):
@@ -130,8 +170,8 @@ def test_a_full_hub_leaves_mail_with_its_sender(fleet):
     two.namespace.kill(UPLINK)
 
     async def shrink(admin):
-        config = (await admin.ask(wire.MAIL_INFO))["config"]
-        await admin.ask("$JS.API.STREAM.UPDATE.MAIL", orjson.dumps(config | {"max_msgs_per_subject": 3}))
+        config = (await admin.ask("$JS.API.STREAM.INFO.MAIL_two"))["config"]
+        await admin.ask("$JS.API.STREAM.UPDATE.MAIL_two", orjson.dumps(config | {"max_msgs_per_subject": 3}))
 
     hub.as_operator(shrink)
     sent = [one.send("a", "b@two", f"Number {n}") for n in range(5)]

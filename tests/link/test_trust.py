@@ -108,11 +108,14 @@ FORBIDDEN_SUBJECTS = [
     wire.mail_subject("ana", "ben"),
     wire.roster_subject("ben"),
     wire.MEMBERS,
-    wire.inbox("ana", wire.MAIL),
-    "$JS.API.CONSUMER.CREATE.MAIL",
-    "$JS.API.STREAM.MSG.GET.MAIL",
-    "$JS.API.STREAM.PURGE.MAIL",
-    "$JS.ACK.MAIL.ana.1.1.1.1.0",
+    wire.inbox("ana", wire.mailbox("ana")),
+    "$JS.API.CONSUMER.CREATE.MAIL_eve",
+    wire.stream_info(wire.mailbox("ana")),
+    wire.stored_message(wire.mailbox("ana")),
+    wire.message_deletion(wire.mailbox("ana")),
+    wire.message_deletion(wire.TASKS),
+    "$JS.ACK.MAIL_ana.ana.1.1.1.1.0",
+    "$JS.ACK.MAIL_ana.eve.1.1.1.1.0",
 ]
 
 

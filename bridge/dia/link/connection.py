@@ -160,15 +160,6 @@ class Connection:
         for message in messages:
             await self.tell(message.reply, b"")
 
-    async def catch_up(self, stream: str) -> None:
-        """Waits until this machine has taken all that the stream holds for it."""
-        pause = 0.005
-        while True:
-            consumer = await self.ask(wire.consumer_info(stream, self.machine))
-            if not (consumer["num_pending"] or consumer["num_ack_pending"]):
-                return
-            await asyncio.sleep(pause := min(2 * pause, _RETRY_SECONDS))
-
 
 async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with suppress(OSError):

@@ -14,7 +14,7 @@ from dia.core.sessions import sessions
 from dia.core.store import layout, outbox
 from dia.core.store.layout import Folder
 from dia.core.store.store import UNWRITABLE, Store
-from dia.link import keys, letters, wire
+from dia.link import consumers, keys, letters, wire
 from dia.link.connection import Connection, Refused
 from dia.link.letters import Letter
 from dia.link.settings import HELD
@@ -25,6 +25,7 @@ from dia.notify.wording import Notification
 MOST_HELD = 10_000
 MOST_HELD_BYTES = 256 << 20
 RETRY_SECONDS = 5
+_CLEAR_SECONDS = 1
 _BATCH_BYTES = 256 << 10
 
 
@@ -178,6 +179,7 @@ class Receiver:
     def __init__(self, view: View, roster_changed: Signal) -> None:
         self._view, self._roster_changed = view, roster_changed
         self._held: dict[str, tuple[int, int]] = {}
+        self._has_taken = Signal()
 
     def _notify(self, store: Store, origin: str, notice: _Notice) -> None:
         body = notice["body"].replace("See dia status", f"On {origin}, see dia status")
@@ -264,8 +266,15 @@ class Receiver:
         return True
 
     async def run(self, hub: Connection) -> None:
-        async for batch in hub.batches(wire.MAIL):
+        async for batch in hub.batches(wire.mailbox(hub.machine)):
             store, touched = self._view.store(), set[Folder]()
             taken = [each for each in batch if self._take(each.subject, each.data, store, touched)]
             self._finish(store, touched)
             await hub.acknowledge(taken)
+            self._has_taken.set()
+
+    async def clear_hub(self, hub: Connection) -> None:
+        while True:
+            await asyncio.sleep(_CLEAR_SECONDS)
+            await consumers.clear_taken_mail(hub)
+            await self._has_taken.wait()

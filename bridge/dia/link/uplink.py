@@ -19,7 +19,7 @@ from dia.core.base.text import is_machine_name, one_line
 from dia.core.sessions import peers
 from dia.core.store import layout, locks, outbox
 from dia.core.store.store import Store
-from dia.link import connection, idling, joining, keys, post, rosters, settings, ssh, wire
+from dia.link import connection, consumers, idling, joining, keys, post, rosters, settings, ssh, wire
 from dia.link.connection import Connection, Refused
 from dia.link.task_sync import TaskSync
 from dia.link.view import Signal, View
@@ -224,7 +224,7 @@ class Uplink:
 
     async def _greet(self, hub: Connection) -> None:
         view = self.view
-        info = await hub.ask(wire.MAIL_INFO)
+        info = await hub.ask(wire.stream_info(wire.ROSTER))
         offset = times.instant(info["ts"]) - time.time()
         if abs(offset - view.offset) >= _LEAST_OFFSET:
             view.notes["offset"] = round(offset) if abs(offset) >= _LEAST_OFFSET else 0
@@ -244,16 +244,19 @@ class Uplink:
                 group.create_task(job)
             # Nothing can be judged before the members are known.
             while self.view.machine not in self.view.members:
-                await hub.catch_up(wire.ROSTER)
+                await consumers.catch_up(hub, wire.ROSTER)
                 await asyncio.sleep(0.02)
             for work in (
                 self._receiver.run,
+                self._receiver.clear_hub,
                 self._tasks.receive,
                 self._tasks.send,
                 self._sender.run,
                 self._send_rosters,
             ):
                 group.create_task(work(hub))
+            # This frees them of what a killed server has left.
+            group.create_task(consumers.catch_up(hub, *wire.SHARED_STREAMS))
             await counted.wait()
             self._hub, self.view.notes["trouble"] = hub, None
             self.view.save_notes()
@@ -314,8 +317,7 @@ class Uplink:
                 trouble = self.view.notes["trouble"]
                 return Synced(problem=trouble and trouble["problem"], cure=trouble and trouble["cure"])
             with suppress(DiaError, Refused):
-                for stream in (wire.ROSTER, wire.TASKS, wire.MAIL):
-                    await hub.catch_up(stream)
+                await consumers.catch_up(hub, *wire.streams(hub.machine))
                 self._tasks.keep_ledger()
                 await asyncio.gather(
                     self._publish_roster(hub), self._tasks.flush(hub), self._sender.flush(hub)

@@ -13,13 +13,12 @@ from dia.core.store.store import decode
 # Fields may be added within a protocol. Machines with different numbers hold each other's mail.
 PROTOCOL = 1
 
-MAIL, ROSTER, TASKS = STREAMS = "MAIL", "ROSTER", "TASKS"
+ROSTER, TASKS = SHARED_STREAMS = "ROSTER", "TASKS"
 ACCOUNT = "DIA"
 # Only the hub's own key may publish here.
 MEMBERS = "dia.members"
 CONNECTIONS = "$SYS.REQ.ACCOUNT.PING.CONNZ"
 CONNECTION_EVENTS = [f"$SYS.ACCOUNT.{ACCOUNT}.{event}" for event in ("CONNECT", "DISCONNECT")]
-MAIL_INFO = f"$JS.API.STREAM.INFO.{MAIL}"
 IN_FLIGHT = 64
 LARGEST_PAYLOAD = 2 << 20
 MOST_MACHINES = 9999
@@ -57,6 +56,15 @@ class OtherProtocol(Exception):
         self.protocol = protocol
 
 
+def mailbox(machine: str) -> str:
+    """Each machine's mail has a stream of its own, since the right to clear one cannot be given in part."""
+    return f"MAIL_{machine}"
+
+
+def streams(machine: str) -> tuple[str, ...]:
+    return (*SHARED_STREAMS, mailbox(machine))
+
+
 def mail_subject(to: str, origin: str) -> str:
     return f"dia.mail.{to}.{origin}"
 
@@ -73,8 +81,20 @@ def inbox(machine: str, name: str) -> str:
     return f"_IN.{machine}.{name}"
 
 
+def stream_info(stream: str) -> str:
+    return f"$JS.API.STREAM.INFO.{stream}"
+
+
 def consumer_info(stream: str, machine: str) -> str:
     return f"$JS.API.CONSUMER.INFO.{stream}.{machine}"
+
+
+def stored_message(stream: str) -> str:
+    return f"$JS.API.STREAM.MSG.GET.{stream}"
+
+
+def message_deletion(stream: str) -> str:
+    return f"$JS.API.STREAM.MSG.DELETE.{stream}"
 
 
 def read[T](data: bytes, shape: type[T]) -> T:

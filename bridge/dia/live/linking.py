@@ -74,8 +74,7 @@ def sync(store: Store, seconds: float) -> Synced:
                 return synced
             if not outbox.is_served(store) and (starts := starts + _start_if_none(store)) > 2:
                 return Synced(problem="the uplink ends as soon as it starts", cure="Run: dia doctor")
-    cure = "Try again, or run `dia doctor`. If a team's hub has crashed, its operator runs `dia hub config`."
-    return Synced(problem=f"it was not through after {seconds:g} s", cure=cure)
+    return Synced(problem=f"it was not through after {seconds:g} s", cure="Try again, or run: dia doctor")
 
 
 @contextmanager

@@ -31,10 +31,11 @@ def _text(settings: dict[str, Any]) -> bytes:
 def _permissions(machine: str) -> dict[str, Any]:
     """No machine may make a consumer, with which it could read or publish anything."""
     publish = [wire.mail_subject("*", machine), wire.roster_subject(machine), wire.task_subject("*")]
-    publish += [wire.MAIL_INFO, wire.CONNECTIONS]
-    for stream in wire.STREAMS:
+    publish += [wire.CONNECTIONS, wire.message_deletion(wire.mailbox(machine))]
+    for stream in wire.streams(machine):
         # Newer servers put a domain and an account before the stream.
         acknowledgements = (f"$JS.ACK.{stream}.{machine}.>", f"$JS.ACK.*.*.{stream}.{machine}.*.*.*.*.>")
+        publish += [wire.stream_info(stream), wire.stored_message(stream)]
         publish += [wire.consumer_info(stream, machine), *acknowledgements]
     return {
         "publish": {"allow": publish},
@@ -59,7 +60,8 @@ def _common(folder: Store, name: str) -> dict[str, Any]:
     jetstream = {
         "store_dir": folder.path((DATA,), name),
         "sync_interval": "always",
-        "max_file_store": 8 << 30,
+        # The streams' own limits are set against this, though they take no room until they are used.
+        "max_file_store": 4 << 40,
     }
     return {
         "server_name": name,
