@@ -3,65 +3,25 @@
 import asyncio
 import gc
 import os
+import sys
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypedDict
+from typing import Any
 
-import orjson
-
-import dia
 from dia import background
-from dia.core.base import times
-from dia.core.base.errors import DiaError, describe
-from dia.core.base.text import is_machine_name, one_line
-from dia.core.sessions import peers
+from dia.core.base.errors import describe
+from dia.core.base.text import one_line
 from dia.core.store import layout, locks, outbox
 from dia.core.store.store import Store
-from dia.link import connection, consumers, idling, joining, keys, post, rosters, settings, ssh, wire
-from dia.link.connection import Connection, Refused
-from dia.link.task_sync import TaskSync
-from dia.link.view import Signal, View
+from dia.link import idling, settings
 from dia.live import linking
-from dia.live.linking import Synced
-from dia.watch import Bell, Watches
 
 IDLE_SECONDS = 15
-# A host that is killed makes no event.
-SLOW_LOOK_SECONDS = 30
-# Busy sessions never stop changing, and each roster is written to every machine's disk.
-ROSTER_REST_SECONDS = 0.25
-LONGEST_PAUSE, PAUSE_WHEN_DENIED = 10.0, 300.0
 _LOG_LIMIT = 64 << 10
-# Less than this between two clocks may be the network's delay.
-_LEAST_OFFSET = 5
-# How long the servers of a cluster have to say who is connected.
-_CENSUS_SECONDS = 0.5
-
-
-class _Client(TypedDict):
-    authorized_user: str | None
-
-
-class _LoopBell(Bell):
-    def __init__(self, *signals: Signal) -> None:
-        self._loop, self._signals, self._is_rung = asyncio.get_running_loop(), signals, False
-
-    def ring(self, folder: str = "") -> None:
-        if not self._is_rung:
-            self._is_rung = True
-            self._loop.call_soon_threadsafe(self._heard)
-
-    def _heard(self) -> None:
-        self._is_rung = False
-        for signal in self._signals:
-            signal.set()
-
-
-def _installed() -> tuple[int, int]:
-    status = os.stat(dia.__file__)
-    return status.st_ino, status.st_mtime_ns
+# Libraries load these if they can, and work without: OpenSSL's digests, archives, their own version and
+# WebSockets. Together they would add 5 MB.
+_NOT_NEEDED = ("_hashlib", "_bz2", "_lzma", "_zstd", "importlib.metadata", "aiohttp")
 
 
 def _logger(store: Store) -> Callable[[str], None]:
@@ -78,288 +38,13 @@ def _logger(store: Store) -> Callable[[str], None]:
     return report
 
 
-class Uplink:
-    def __init__(self, store: Store) -> None:
-        self.view = view = View(store, _logger(store))
-        self._roster_changed, self._asked, self._retry = Signal(), Signal(), Signal()
-        self._sender, self._receiver = post.Sender(view), post.Receiver(view, self._roster_changed)
-        self._tasks = TaskSync(view)
-        self._watches, self._installed = Watches(), _installed()
-        self._bells = {
-            layout.OUTBOX: _LoopBell(self._sender.signal, self._tasks.requested),
-            layout.ANSWERS: _LoopBell(self._asked),
-            layout.TASKS: _LoopBell(self._tasks.changed),
-        } | dict.fromkeys((layout.COLLAB, layout.SESSIONS, layout.ACTIVITY), _LoopBell(self._roster_changed))
-        # Only once it has caught up.
-        self._hub: Connection | None = None
-        self._roster_sent: rosters.Roster | None = None
-        self._connected_logins: set[str | None] = set()
-        self._outcome, self._attempts_begun, self._attempts_failed = asyncio.Condition(), 0, 0
-        self.done = asyncio.Event()
-
-    def write_state(self) -> None:
-        view = self.view
-        view.online = [
-            name for name in view.others() if view.members[name]["login"] in self._connected_logins
-        ]
-        state = peers.State(connected=self._hub is not None, online=view.online if self._hub else [])
-        if state != view.store().load_derived(layout.LINK, "state", peers.State):
-            view.store().save_derived(layout.LINK, "state", state)
-
-    def _apply(self) -> None:
-        """Everything that follows from the settings and the members."""
-        view, store = self.view, self.view.store()
-        settings.tell_store(store, view.settings)
-        for machine in set(store.keys(layout.PEERS)) - set(view.others()):
-            if view.members:
-                joining.drop_mail_to(store, machine)
-            view.folder.remove(settings.ROSTERS, machine)
-            store.remove(layout.PEERS, f"{machine}.json")
-        for machine in view.others():
-            rosters.write_down(view, machine)
-        self.write_state()
-        self._receiver.release()
-        self._tasks.look_again()
-        self._sender.signal.set()
-        self._roster_changed.set()
-
-    def _look(self) -> None:
-        view, store = self.view, self.view.store()
-        chosen = settings.load(store)
-        # Whoever needs an uplink starts another, with the new code or the new keys.
-        is_same = chosen and (chosen["login"], chosen["route"]) == (
-            view.settings["login"],
-            view.settings["route"],
-        )
-        if not (chosen and is_same and store.is_linked() and _installed() == self._installed):
-            self.done.set()
-            return
-        for folder, bell in self._bells.items():
-            store.make(folder)
-            self._watches.add(store.path(folder), bell)
-        if chosen != view.settings:
-            view.settings = chosen
-            self._apply()
-
-    async def _publish_roster(self, hub: Connection) -> None:
-        if (roster := rosters.own(self.view)) != self._roster_sent:
-            await hub.ask(wire.roster_subject(hub.machine), keys.sign(self.view.settings["secret"], roster))
-            self._roster_sent = roster
-
-    async def _send_rosters(self, hub: Connection) -> None:
-        while True:
-            started = time.process_time()
-            await self._publish_roster(hub)
-            # With very many sessions, it rests longer.
-            rest = min(5, max(ROSTER_REST_SECONDS, 10 * (time.process_time() - started)))
-            rested_at = time.monotonic() + rest
-            await self._roster_changed.wait()
-            if (left := rested_at - time.monotonic()) > 0:
-                await asyncio.sleep(left)
-
-    def _take_members(self, data: bytes) -> None:
-        view = self.view
-        try:
-            listed = wire.read(data, wire.Members)["members"]
-        except wire.OtherProtocol as other:
-            raise DiaError(
-                "E_LINK", "the hub has another dia", wire.upgrade_text("the hub", other.protocol)
-            ) from None
-        except ValueError as error:
-            view.report(f"the hub's list of machines was refused: {error}")
-            return
-        if listed != view.members:
-            view.folder.write((), "members.json", orjson.dumps({"members": listed}))
-            view.folder.sync(())
-            view.members = listed
-            self._apply()
-
-    async def _take_rosters(self, hub: Connection) -> None:
-        view = self.view
-        async for batch in hub.batches(wire.ROSTER):
-            for subject, data in {message.subject: message.data for message in batch}.items():
-                machine = subject.removeprefix(wire.roster_subject(""))
-                if subject == wire.MEMBERS:
-                    self._take_members(data)
-                elif machine != view.machine and is_machine_name(machine):
-                    view.folder.write(settings.ROSTERS, machine, data, sync=False)
-                    if machine in view.others():
-                        was_held = machine in view.protocols
-                        rosters.write_down(view, machine)
-                        if was_held:
-                            self._sender.signal.set()
-            await hub.acknowledge(batch)
-
-    async def _count_machines(self, hub: Connection, counted: asyncio.Event) -> None:
-        """Asks each server who is connected, and again whenever a machine comes or goes."""
-        replies = wire.inbox(hub.machine, "census")
-        heard = await hub.listen(replies, *wire.CONNECTION_EVENTS)
-        by_server: dict[str, set[str | None]] = {}
-        while True:
-            await hub.tell(wire.CONNECTIONS, orjson.dumps({"auth": True, "limit": 10_000}), replies)
-            answered, is_stale = set(), False
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_CENSUS_SECONDS):
-                    while True:
-                        message = await heard.get()
-                        is_stale |= message.subject != replies
-                        with suppress(ValueError, LookupError, TypeError, AttributeError):
-                            answer = orjson.loads(message.data)
-                            clients: list[_Client] = answer["data"]["connections"]
-                            by_server[answer["server"]["id"]] = {
-                                each.get("authorized_user") for each in clients
-                            }
-                            answered.add(answer["server"]["id"])
-                            self._note_connected(by_server)
-                            counted.set()
-            if answered:
-                by_server = {server: by_server[server] for server in answered}
-                self._note_connected(by_server)
-            if answered and not is_stale:
-                await heard.get()
-
-    def _note_connected(self, by_server: dict[str, set[str | None]]) -> None:
-        self._connected_logins = set().union(*by_server.values())
-        self.write_state()
-
-    async def _greet(self, hub: Connection) -> None:
-        view = self.view
-        info = await hub.ask(wire.stream_info(wire.ROSTER))
-        offset = times.instant(info["ts"]) - time.time()
-        if abs(offset - view.offset) >= _LEAST_OFFSET:
-            view.notes["offset"] = round(offset) if abs(offset) >= _LEAST_OFFSET else 0
-            self._apply()
-        if (epoch := info["config"]["description"]) != view.notes["epoch"]:
-            self._tasks.forget_hub()
-            post.send_all_again(view.store())
-        view.notes["epoch"] = epoch
-        view.save_notes()
-
-    async def _serve(self, hub: Connection) -> None:
-        async with asyncio.TaskGroup() as group:
-            group.create_task(hub.until_lost())
-            await self._greet(hub)
-            self._roster_sent, counted = None, asyncio.Event()
-            for job in (self._take_rosters(hub), self._count_machines(hub, counted)):
-                group.create_task(job)
-            # Nothing can be judged before the members are known.
-            while self.view.machine not in self.view.members:
-                await consumers.catch_up(hub, wire.ROSTER)
-                await asyncio.sleep(0.02)
-            for work in (
-                self._receiver.run,
-                self._receiver.clear_hub,
-                self._tasks.receive,
-                self._tasks.send,
-                self._sender.run,
-                self._send_rosters,
-            ):
-                group.create_task(work(hub))
-            # This frees them of what a killed server has left.
-            group.create_task(consumers.catch_up(hub, *wire.SHARED_STREAMS))
-            await counted.wait()
-            self._hub, self.view.notes["trouble"] = hub, None
-            self.view.save_notes()
-            self.write_state()
-            self._tasks.changed.set()
-            await self._announce()
-
-    async def _announce(self) -> None:
-        async with self._outcome:
-            self._outcome.notify_all()
-
-    def _explained(self, error: BaseException) -> DiaError:
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        if isinstance(error, DiaError):
-            return error
-        if isinstance(error, Refused):
-            cure = "If it has lost its data, its operator runs `dia hub config` again, with no arguments."
-            return DiaError("E_LINK", f"the hub is not ready for this machine: {error}", cure)
-        self.view.report(describe(error))
-        return DiaError("E_INTERNAL", f"the uplink failed: {describe(error)}", "Run: dia update")
-
-    async def _stay_connected(self) -> None:
-        view, pause = self.view, 0.0
-        while True:
-            self._attempts_begun += 1
-            try:
-                self._apply()
-                async with connection.opened(view.store(), view.settings, self._attempts_begun - 1) as hub:
-                    await self._serve(hub)
-            except Exception as error:
-                trouble = self._explained(error)
-            pause = 0.05 if self._hub else min(2 * pause + 0.1, LONGEST_PAUSE)
-            if self._hub is None:
-                self._attempts_failed = self._attempts_begun
-            self._hub = None
-            view.notes["trouble"] = {"problem": trouble.message, "cure": trouble.hint or "Run: dia doctor"}
-            with view.store().if_writable():
-                self._look()
-                self.write_state()
-                view.save_notes()
-            await self._announce()
-            await self._retry.wait(PAUSE_WHEN_DENIED if isinstance(trouble, ssh.Denied) else pause)
-
-    async def _synced(self) -> Synced:
-        """Through a connection that stands, or else one that is tried from now on."""
-        begun = (
-            self._attempts_begun
-            if self._attempts_begun == self._attempts_failed
-            else self._attempts_begun - 1
-        )
-        while True:
-            if self._hub is None:
-                self._retry.set()
-                async with self._outcome:
-                    await self._outcome.wait_for(lambda: self._hub or self._attempts_failed > begun)
-            if (hub := self._hub) is None:
-                trouble = self.view.notes["trouble"]
-                return Synced(problem=trouble and trouble["problem"], cure=trouble and trouble["cure"])
-            with suppress(DiaError, Refused):
-                await consumers.catch_up(hub, *wire.streams(hub.machine))
-                self._tasks.keep_ledger()
-                await asyncio.gather(
-                    self._publish_roster(hub), self._tasks.flush(hub), self._sender.flush(hub)
-                )
-                self._tasks.keep_ledger()
-                return Synced(problem=None, cure=None)
-            await asyncio.sleep(0.1)
-
-    async def _answer(self, name: str) -> None:
-        store = self.view.store()
-        with store.if_writable():
-            if outbox.is_awaited(store, name):
-                self._look()
-                outbox.answer(store, name, await self._synced())
-            store.remove(layout.OUTBOX, name)
-
-    async def _keep_looking(self) -> None:
-        answering: dict[str, asyncio.Task[None]] = {}
-        while True:
-            store = self.view.store()
-            with store.if_writable():
-                self._look()
-                answering = {name: task for name, task in answering.items() if not task.done()}
-                for name, subject in outbox.items(store):
-                    if subject == f"{linking.SYNC}.json" and name not in answering:
-                        answering[name] = asyncio.create_task(self._answer(name))
-            self._roster_changed.set()
-            await self._asked.wait(SLOW_LOOK_SECONDS)
-
-    async def run(self) -> None:
-        jobs = [self._keep_looking(), self._stay_connected(), self._tasks.mirror(), self.done.wait()]
-        done, others = await asyncio.wait(map(asyncio.create_task, jobs), return_when=asyncio.FIRST_COMPLETED)
-        for task in others:
-            task.cancel()
-        await asyncio.wait(others, timeout=2)
-        for failure in filter(None, (task.exception() for task in done)):
-            self.view.report(describe(failure))
-
-
 async def _main(store: Store) -> None:
-    uplink, loop = Uplink(store), asyncio.get_running_loop()
-    uplink.write_state()
+    modules: dict[str, Any] = sys.modules
+    modules.update(dict.fromkeys(_NOT_NEEDED))
+    from dia.link.exchange import Exchange
+
+    exchange, loop = Exchange(store, _logger(store)), asyncio.get_running_loop()
+    exchange.write_state()
     outbox.forget_unawaited(store)
     if locks.acquire(store, layout.LINK, outbox.RUNNING, store.patience) is None:
         return
@@ -367,11 +52,11 @@ async def _main(store: Store) -> None:
 
     def end_when_unused() -> None:
         idling.wait_until_unused(users, IDLE_SECONDS)
-        loop.call_soon_threadsafe(uplink.done.set)
+        loop.call_soon_threadsafe(exchange.done.set)
 
     threading.Thread(target=end_when_unused, daemon=True).start()
     gc.freeze()
-    await uplink.run()
+    await exchange.run()
     # Threads that wait for locks would keep the process.
     os._exit(0)
 
