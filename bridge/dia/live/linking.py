@@ -103,9 +103,12 @@ class Keeper:
         """Call it again now and then, since the lock's file may have been deleted."""
         import threading
 
-        earlier, self._users = self._users, use(store)
-        if earlier is not None:
-            os.close(earlier)
+        earlier, present = self._users, store.stat(layout.LINK, USERS)
+        # Only a lock that is lost is taken again, since each that is given up wakes the uplink.
+        if earlier is None or present is None or not os.path.samestat(os.fstat(earlier), present):
+            self._users = use(store)
+            if earlier is not None:
+                os.close(earlier)
         if not self._has_thread:
             self._has_thread = True
             threading.Thread(target=self._keep, args=[store.fresh()], daemon=True).start()
