@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Mapping
 
-from dia.commands.engine import parsing, runner
+from dia.commands.engine import runner, usage
 from dia.commands.engine.call import Call
 from dia.commands.engine.model import Command, Output
 
@@ -17,7 +17,7 @@ def _add_commands(parser: argparse.ArgumentParser, commands: Mapping[str, Comman
     for verb in dict.fromkeys(name.split()[0] for name in commands):
         if verb in commands:
             leaf = verbs.add_parser(verb, help=commands[verb].summary)
-            parsing.add_params(leaf, commands[verb])
+            usage.add_params(leaf, commands[verb])
             for action in leaf._actions:
                 if action.metavar in _FILE_VALUES:
                     vars(action)["complete"] = shtab.FILE

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Sequence
 
-from dia.commands.engine import guesses, paging, parsing, slips
+from dia.commands.engine import guesses, paging, parsing, slips, usage
 from dia.commands.engine.model import Command
 from dia.core.base.errors import DiaError
 from dia.core.base.text import shorten, size
@@ -84,7 +84,7 @@ def help_or_refusal(
     typed = [word for word in words if word not in (*parsing.HELP, "help", "--json")]
     names = {name: command for command in commands for name in (command.name, *command.aliases)}
     if words and words[0] == "help" and (exact := parsing.find(commands, guesses.respelled(typed))):
-        return parsing.parser_for(exact[0], in_shell).format_help()
+        return usage.help_of(exact[0], in_shell)
     group = {name: command for name, command in names.items() if name.split()[: len(typed)] == typed}
     if group and (not typed or len(typed) < len(words)) and "--json" not in words:
         return _listing(list(dict.fromkeys(group.values())), is_bounded=is_bounded)

@@ -1,9 +1,8 @@
 """From words to a command and its options."""
 
-import argparse
 from collections.abc import Container, Iterable, Mapping, Sequence
-from functools import cache, partial
-from typing import Any, NoReturn
+from functools import cache
+from typing import Any
 
 from dia.commands.engine import guesses
 from dia.commands.engine.model import Command, Param
@@ -16,16 +15,12 @@ HELP = ("-h", "--help")
 MOST_WORDS = 5000
 
 _NEVER_EMPTY = ("ID", "KEY", "ADDRESS")
-_POSITIONALS = {"one": None, "optional": "?", "many": "+", "any": "*"}
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise DiaError("E_USAGE", message[:300], usage_of(self))
+def _usage(command: Command, in_shell: bool) -> str:
+    from dia.commands.engine import usage
 
-
-def usage_of(parser: argparse.ArgumentParser) -> str:
-    return f"{' '.join(parser.format_usage().split())}\nSee `{parser.prog} --help`."
+    return usage.line_of(command, in_shell)
 
 
 def is_paged(command: Command) -> bool:
@@ -51,43 +46,6 @@ def is_required(param: Param) -> bool:
 
 def keyword_of(param: Param) -> str:
     return param.keyword or param.name.lstrip("-").replace("-", "_")
-
-
-def add_params(parser: argparse.ArgumentParser, command: Command, in_shell: bool = True) -> None:
-    # Unlike the parser, a group builds no formatter for each argument. The first would take 5 ms.
-    positionals, flags = map(parser.add_argument_group, ("positional arguments", "options"))
-    for param in params_of(command, in_shell):
-        options: dict[str, Any] = {"help": param.help.replace("%", "%%")}
-        if param.default:
-            options["help"] += f" (default: {param.default})"
-        if param.takes == "switch":
-            flags.add_argument(param.name, dest=keyword_of(param), action="store_true", **options)
-            continue
-        options |= {"choices": param.choices, "metavar": param.metavar, "default": param.default}
-        if not param.name.startswith("-"):
-            options["metavar"] = param.metavar or param.name.upper()
-            positionals.add_argument(keyword_of(param), **options, nargs=_POSITIONALS[param.takes])
-            continue
-        if param.takes == "optional":
-            options |= {"nargs": "?", "const": ""}
-        elif param.takes != "one":
-            options["action"] = "append"
-        flags.add_argument(param.name, dest=keyword_of(param), required=param.required, **options)
-
-
-@cache
-def parser_for(command: Command, in_shell: bool) -> argparse.ArgumentParser:
-    parser = _Parser(
-        prog=f"dia {command.name}",
-        description=command.summary,
-        allow_abbrev=False,
-        add_help=False,
-        color=False,
-        # A given width also spares importing shutil.
-        formatter_class=partial(argparse.HelpFormatter, width=100, max_help_position=32),
-    )
-    add_params(parser, command, in_shell)
-    return parser
 
 
 def find(commands: Iterable[Command], words: Sequence[str]) -> tuple[Command, Sequence[str]] | None:
@@ -182,7 +140,7 @@ def _check_flags(command: Command, words: Sequence[str], flags: list[str], in_sh
         if (param := params.get(name)) is None:
             from dia.commands.engine import slips
 
-            usage = usage_of(parser_for(command, in_shell))
+            usage = _usage(command, in_shell)
             raise slips.unknown_flag(command, params_of(command, in_shell), words, flag, usage)
         if param.needs and not in_shell:
             raise DiaError("E_USAGE", f"the dia tool does not take {name}", "Leave it out.")
@@ -205,26 +163,57 @@ def _check_count(command: Command, flags: list[str], others: list[str], in_shell
     if len(others) > len(slots) and not {"many", "any"} & set(slots):
         from dia.commands.engine import slips
 
-        usage = usage_of(parser_for(command, in_shell))
+        usage = _usage(command, in_shell)
         raise slips.too_many_words(command, params_of(command, in_shell), flags, others, usage)
 
 
-def options(command: Command, words: Sequence[str], in_shell: bool) -> dict[str, Any]:
-    flags, others = _with_required(command, *split(command, words))
+def _placed(params: Sequence[Param], others: list[str]) -> dict[str, list[str]]:
+    """Each positional takes as many words as it can, and leaves one for each later one that needs it."""
+    slots, placed = [param for param in params if not param.name.startswith("-")], {}
+    for place, slot in enumerate(slots):
+        spare = max(len(others) - sum(map(is_required, slots[place + 1 :])), is_required(slot))
+        count = spare if slot.takes in ("many", "any") else min(spare, 1)
+        if others and count:
+            placed[slot.name], others = others[:count], others[count:]
+    return placed
+
+
+def _misuse(param: Param, values: Sequence[str | None]) -> str | None:
+    """None among the values is a flag that was typed with none."""
+    if param.takes == "switch":
+        return None if set(values) == {None} else "takes no value"
+    if None in values and param.takes != "optional":
+        return "needs a value"
+    wrong = [value for value in values if param.choices and value not in (None, *param.choices)]
+    return f"is one of {', '.join(param.choices or ())}, and not {wrong[0]!r}" if wrong else None
+
+
+def options(
+    command: Command, words: Sequence[str], in_shell: bool, parts: tuple[list[str], list[str]] | None = None
+) -> dict[str, Any]:
+    """`parts` is what `split` made of the words."""
+    flags, others = _with_required(command, *(parts or split(command, words)))
     _check_flags(command, words, flags, in_shell)
     _check_count(command, flags, others, in_shell)
-    found = vars(parser_for(command, in_shell).parse_args([*flags, *(["--", *others] if others else [])]))
-    for param in params_of(command):
-        keyword = keyword_of(param)
-        if param.takes in ("many", "any"):
-            found[keyword] = ["--" if value == [] else value for value in found.get(keyword) or []]
-        elif found.get(keyword) == []:  # argparse drops a value that is `--`.
-            if param.choices:
-                parser_for(command, in_shell).error(f"{param.name} is one of {', '.join(param.choices)}")
-            found[keyword] = "--"
-        else:
-            found.setdefault(keyword, False if param.takes == "switch" else None)
+    params = params_of(command)
+    given: dict[str, Any] = _placed(params, others)
+    for flag in flags:
+        name, has_value, value = flag.partition("=")
+        given.setdefault(name, []).append(value if has_value else None)
+    found: dict[str, Any] = {}
+    for param in params:
+        values = given.get(param.name)
+        if problem := _misuse(param, values) if values else is_required(param) and "is required":
+            label = param.name if param.name.startswith("-") else param.metavar or param.name.upper()
+            raise DiaError("E_USAGE", f"{label} {problem}"[:300], _usage(command, in_shell))
+        found[keyword_of(param)] = _value(param, [value or "" for value in values] if values else [])
     return found
+
+
+def _value(param: Param, words: list[str]) -> bool | str | list[str] | None:
+    if param.takes == "switch":
+        return bool(words)
+    return words if param.takes in ("many", "any") else words[0] if words else param.default
 
 
 def completed(command: Command, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -235,12 +224,11 @@ def completed(command: Command, given: Mapping[str, Any]) -> dict[str, Any]:
         if param.takes == "switch":
             found[keyword_of(param)] = bool(value)
             continue
-        is_list = param.takes in ("many", "any")
         words = [] if value is None else [value] if isinstance(value, str) else list(value)
         check_words(words)
         if not words and is_required(param):
             raise DiaError("E_USAGE", f"{param.name} is required", f"See `dia {command.name} --help`.")
         if param.choices and not set(words) <= set(param.choices):
             raise DiaError("E_USAGE", f"{param.name} is one of {', '.join(param.choices)}")
-        found[keyword_of(param)] = words if is_list else words[0] if words else param.default
+        found[keyword_of(param)] = _value(param, words)
     return found

@@ -52,11 +52,13 @@ def _parsed(call: Call, words: Sequence[str]) -> tuple[Command, dict[str, Any]] 
             list(available(call)), words, in_shell=in_shell, is_bounded=call.is_bounded
         )
     command, rest = found
-    flags, _ = parsing.split(command, rest)
+    flags, others = parsing.split(command, rest)
     call.as_json = wants_value or "--json" in flags
     if any(flag in parsing.HELP for flag in flags):
-        return parsing.parser_for(command, in_shell).format_help()
-    options = parsing.options(command, rest, in_shell)
+        from dia.commands.engine import usage
+
+        return usage.help_of(command, in_shell)
+    options = parsing.options(command, rest, in_shell, (flags, others))
     if any(param.typed_as != "itself" for param in command.params):
         from dia.commands.engine import typed
 
