@@ -72,7 +72,7 @@ def _given(call: Call, values: Values) -> tuple[Command, dict[str, Any]]:
 
 
 def _check_rights(call: Call, command: Command, options: dict[str, Any]) -> None:
-    used = (param for param in command.params if options[parsing.keyword_of(param)])
+    used = (param for param in command.params if param.needs and options[parsing.keyword_of(param)])
     flags = [param.name for param in used if not all(map(call.may, param.needs))]
     if flags or not all(map(call.may, command.needs)):
         raise DiaError(

@@ -33,7 +33,7 @@ def _content(request: Request, source: str) -> str:
 
 
 def values(request: Request, command: Command, options: Mapping[str, Any]) -> dict[str, Any]:
-    given = {parsing.keyword_of(param): param.typed_as for param in command.params}
+    given = {parsing.keyword_of(p): p.typed_as for p in command.params if p.typed_as != "itself"}
     given = {keyword: form for keyword, form in given.items() if options[keyword] is not None}
     found: dict[str, Any] = {
         keyword: [item.strip() for each in options[keyword] for item in each.split(",") if item.strip()]

@@ -13,6 +13,7 @@ from dia.core.mail import debts, envelope, sending, threads
 from dia.core.mail.envelope import Draft, Message
 from dia.core.sessions import addresses, sessions
 from dia.core.sessions.sessions import Session
+from dia.core.store import layout
 from dia.live import forecast
 from dia.live.forecast import Delivery
 
@@ -125,8 +126,10 @@ def _posted(call: Call, message: Message, delivery: Delivery, repeat: bool = Fal
     return {**threads.whole(call.store, message), "delivery": delivery, "repeat": repeat}
 
 
-def _line(call: Call, posted: Posted) -> str:
-    to = addresses.of(call.store, posted["to"]["session_id"])
+def _line(call: Call, posted: Posted, meant: Session | None = None) -> str:
+    """`meant` is the session that it was sent to, where that has been read already."""
+    to_id = posted["to"]["session_id"]
+    to = addresses.short(meant) if meant and meant["session_id"] == to_id else addresses.of(call.store, to_id)
     if posted["repeat"]:
         return f"Already sent as {posted['id']} to {to} ({posted['state']}); nothing was sent again."
     others = [answered for answered in posted["answers"] or () if answered != posted["reply_to"]]
@@ -136,8 +139,8 @@ def _line(call: Call, posted: Posted) -> str:
     return f"Sent {posted['id']} to {to} ({posted['delivery']['mode']}).{also} {posted['delivery']['hint']}"
 
 
-def _text(call: Call, posted: Sequence[Posted]) -> str:
-    lines = [_line(call, each) for each in posted]
+def _text(call: Call, posted: Sequence[Posted], meant: Sequence[Session | None] = (None,)) -> str:
+    lines = [_line(call, each, session) for each, session in zip(posted, meant, strict=True)]
     # The sender may believe that this was its answer, while the asker goes on waiting.
     is_plain = len(posted) == 1 and not (posted[0]["requires_reply"] or posted[0]["answers"])
     me, to = call.me["session_id"], posted[0]["to"]["session_id"]
@@ -203,15 +206,6 @@ def out(
         refs=_refs(ref),
         key=idempotency_key,
     )
-    recipients, answered = _recipients(call, to, force), reply_to
-    if not (is_many or reply_to or thread):
-        answered = _plainly_answered(call, draft, recipients[0].session)
-    draft = _in_thread(call, draft, answered, thread)
-    letters = [
-        (session, draft._replace(wake=not no_wake and (wake or address is not None), address=address))
-        for session, address in recipients
-    ]
-    outlooks = [forecast.delivery(store, recipient, wake=letter.wake) for recipient, letter in letters]
     # With the checksum, a send that differs is known to without reading the previous one.
     checksum = zlib.crc32(f"{subject}\n{draft.body}".encode())
     typed = (
@@ -226,7 +220,17 @@ def out(
         wake,
         checksum,
     )
-    sent = sending.send(store, me, letters, repr(typed))
+    with store.keeping_open(layout.COLLAB):
+        recipients, answered = _recipients(call, to, force), reply_to
+        if not (is_many or reply_to or thread):
+            answered = _plainly_answered(call, draft, recipients[0].session)
+        draft = _in_thread(call, draft, answered, thread)
+        letters = [
+            (session, draft._replace(wake=not no_wake and (wake or address is not None), address=address))
+            for session, address in recipients
+        ]
+        outlooks = [forecast.delivery(store, recipient, wake=letter.wake) for recipient, letter in letters]
+        sent = sending.send(store, me, letters, repr(typed))
     posted = [
         _posted(call, each.message, outlook, each.is_repeat)
         for each, outlook in zip(sent, outlooks, strict=True)
@@ -235,7 +239,7 @@ def out(
         return _answer(call, posted[0], wait)
     return Output(
         posted if is_many else posted[0],
-        lambda: _text(call, posted),
+        lambda: _text(call, posted, [session for session, _ in recipients]),
         next_steps=[f"dia wait {each['id']}" for each in posted if each["requires_reply"]],
         rest="all were sent; see dia sent",
     )

@@ -119,6 +119,7 @@ class _Opened(_Explaining):
 class Files:
     def __init__(self, root: str) -> None:
         self.root = root
+        self._kept_open: dict[Folder, int] = {}
 
     def path(self, folder: Folder, name: str = "") -> str:
         return "/".join((self.root.rstrip("/"), *folder, name)).rstrip("/")
@@ -153,7 +154,8 @@ class Files:
             except FileNotFoundError:
                 if not create:
                     raise
-        parent = self._open_folder(folder[:-1], create)
+        kept = self._kept_open.get(folder[:-1])
+        parent = self._open_folder(folder[:-1], create) if kept is None else kept
         try:
             return os.open(name, _FOLDER_FLAGS, dir_fd=parent)
         except FileNotFoundError:
@@ -164,7 +166,17 @@ class Files:
             os.fsync(parent)
             return os.open(name, _FOLDER_FLAGS, dir_fd=parent)
         finally:
-            os.close(parent)
+            if kept is None:
+                os.close(parent)
+
+    @contextmanager
+    def keeping_open(self, folder: Folder) -> Iterator[None]:
+        """Shortens the way to what lies below it. It is for one thread, and work that does not last."""
+        with ExitStack() as stack:
+            with suppress(FileNotFoundError):
+                self._kept_open[folder] = stack.enter_context(self.folder(folder))
+                stack.callback(self._kept_open.pop, folder)
+            yield
 
     def explaining(self, folder: Folder, name: str = "") -> _Explaining:
         return _Explaining(self, folder, name)
