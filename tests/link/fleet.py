@@ -247,12 +247,14 @@ class TeamHub:
         return node
 
     def team(self, *names):
-        """Machines that share the project and trust each other."""
-        nodes = [self.join(self.fleet.node(name)) for name in names]
-        for node in nodes:
+        return self.unite([self.fleet.node(name) for name in names])
+
+    def unite(self, nodes):
+        """They join, share the project and trust each other."""
+        for node in list(map(self.join, nodes)):
             node.dia("link", "share")
-            for other in set(names) - {node.name}:
-                node.dia("link", "trust", other)
+            for other in set(nodes) - {node}:
+                node.dia("link", "trust", other.name)
         return nodes
 
 

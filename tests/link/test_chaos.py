@@ -6,6 +6,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import permutations
 
 import pytest
@@ -33,13 +34,47 @@ def all_mail(node):
     return found
 
 
-@pytest.mark.timeout(1800 if SOAK else 300)
-def test_no_mail_is_lost_or_doubled_and_states_agree(fleet):
-    box = fleet.node("box")
+def over_ssh(fleet, nodes):
+    """Returns how to kill each part of the way between them."""
+    box, *guests = nodes
     box.serve_ssh(delay=0.03)
-    nodes = [box, fleet.node("early", seconds_ahead=-3600), fleet.node("late", seconds_ahead=3600)]
-    for node in nodes[1:]:
+    for node in guests:
         node.dia("link", "add", "box", "--name", node.name)
+    return [killer(box, SERVER), *(killer(node, SSH) for node in guests)]
+
+
+def through_servers(count, fleet, nodes):
+    """A service manager starts them again, and their operator does nothing."""
+    hub = fleet.hub(count)
+    hub.unite(nodes)
+
+    def crash(number):
+        hub.stop(number), hub.start(number)
+        if count > 1:
+            # Only one of three may fail at a time.
+            time.sleep(8)
+        return 1
+
+    return [(SERVER, partial(crash, number % count)) for number in range(3)]
+
+
+def killer(node, part):
+    return part, partial(node.namespace.kill, part)
+
+
+HUBS = {"ssh": over_ssh, "one server": partial(through_servers, 1)}
+HUBS |= {"three servers": partial(through_servers, 3)} if SOAK else {}
+
+
+@pytest.mark.timeout(1800 if SOAK else 300)
+@pytest.mark.parametrize("hub", HUBS)
+def test_no_mail_is_lost_or_doubled_and_states_agree(fleet, hub):
+    nodes = [
+        fleet.node("box"),
+        fleet.node("early", seconds_ahead=-3600),
+        fleet.node("late", seconds_ahead=3600),
+    ]
+    victims = [*(killer(node, UPLINK) for node in nodes), *HUBS[hub](fleet, nodes)]
     for node in nodes:
         node.bridge("agent", busy=True, receipts=True)
     for node, other in permutations(nodes, 2):
@@ -47,7 +82,6 @@ def test_no_mail_is_lost_or_doubled_and_states_agree(fleet):
     dice, is_over, faults, sent = random.Random(1), threading.Event(), Counter(), {}
 
     def break_things():
-        victims = [(node, UPLINK) for node in nodes] + [(box, SERVER), *((node, SSH) for node in nodes[1:])]
         while not is_over.wait(dice.uniform(0.3, 1.5)):
             if dice.random() < 0.2:
                 fleet.switch.cut((node := dice.choice(nodes)).namespace)
@@ -55,8 +89,8 @@ def test_no_mail_is_lost_or_doubled_and_states_agree(fleet):
                 fleet.switch.mend(node.namespace)
                 faults["partition"] += 1
             else:
-                node, part = dice.choice(victims)
-                faults[part] += node.namespace.kill(part)
+                part, kill = dice.choice(victims)
+                faults[part] += kill()
 
     def talk(node):
         own_dice, others = random.Random(node.name), [other for other in nodes if other is not node]
