@@ -10,6 +10,9 @@ from dia.commands.engine import runner
 from dia.commands.engine.request import Request, Response, Streams
 from dia.core.base.errors import DiaError, describe
 
+# Starting one costs a fifth of a send. The next command often comes before the last one's thread is free.
+_SPARE_THREADS = 2
+
 
 def tool_text(response: Response) -> str:
     """What the same command line would print in a shell."""
@@ -50,9 +53,10 @@ class Runs:
         # Held from a response that shows mail until that is marked. A moment in between would give it again.
         self.marking = threading.RLock()
         self._jobs: queue.SimpleQueue[tuple[Request, Run, list[Run]]] = queue.SimpleQueue()
-        # It is free while a thread waits for a job.
-        self._spare = threading.Lock()
-        self._spare.acquire()
+        # Counts the threads that wait for a job.
+        self._spare = threading.BoundedSemaphore(_SPARE_THREADS)
+        for _ in range(_SPARE_THREADS):
+            self._spare.acquire()
 
     def start(self, request: Request, respond: Callable[[Response], None]) -> Run:
         run = Run(request.who.session_id if request.who else "", respond, self.marking)
@@ -64,12 +68,11 @@ class Runs:
         return run
 
     def _work(self) -> None:
-        """One thread stays for the next command, since starting one costs a fifth of a send."""
         while True:
             self._execute(*self._jobs.get())
             try:
                 self._spare.release()
-            except RuntimeError:
+            except ValueError:
                 return
 
     def _execute(self, request: Request, run: Run, earlier: list[Run]) -> None:
