@@ -50,10 +50,10 @@ def keyword_of(param: Param) -> str:
 
 def find(commands: Iterable[Command], words: Sequence[str]) -> tuple[Command, Sequence[str]] | None:
     """A command with verbs of its own stands after them in the table."""
-    for command in commands:
-        for name in map(str.split, (command.name, *command.aliases)):
-            if list(words[: len(name)]) == name:
-                return command, words[len(name) :]
+    for command in commands if words else ():
+        for name in (command.name, *command.aliases):
+            if name.startswith(words[0]) and list(words[: len(parts := name.split())]) == parts:
+                return command, words[len(parts) :]
     return None
 
 
@@ -194,20 +194,25 @@ def options(
     """`parts` is what `split` made of the words."""
     flags, others = _with_required(command, *(parts or split(command, words)))
     _check_flags(command, words, flags, in_shell)
-    _check_count(command, flags, others, in_shell)
-    params = params_of(command)
-    given: dict[str, Any] = _placed(params, others)
+    if others:
+        _check_count(command, flags, others, in_shell)
+    given: dict[str, Any] = _placed(command.params, others) if others else {}
     for flag in flags:
         name, has_value, value = flag.partition("=")
         given.setdefault(name, []).append(value if has_value else None)
     found: dict[str, Any] = {}
-    for param in params:
-        values = given.get(param.name)
-        if problem := _misuse(param, values) if values else is_required(param) and "is required":
+    for param, keyword, is_needed in _slots(command):
+        values = given.get(param.name, ())
+        if problem := _misuse(param, values) if values else is_needed and "is required":
             label = param.name if param.name.startswith("-") else param.metavar or param.name.upper()
             raise DiaError("E_USAGE", f"{label} {problem}"[:300], _usage(command, in_shell))
-        found[keyword_of(param)] = _value(param, [value or "" for value in values] if values else [])
+        found[keyword] = _value(param, [value or "" for value in values])
     return found
+
+
+@cache
+def _slots(command: Command) -> list[tuple[Param, str, bool]]:
+    return [(param, keyword_of(param), is_required(param)) for param in params_of(command)]
 
 
 def _value(param: Param, words: list[str]) -> bool | str | list[str] | None:

@@ -1,6 +1,7 @@
 """The one way to run a command: for the shell, the tool, MCP, the API and the board alike."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -16,6 +17,7 @@ from dia.core.upkeep import recovery
 __all__ = ["available", "error_text", "execute", "handlers_of", "json_text", "refused", "safe_text"]
 
 
+@cache
 def _imported(name: str) -> Handler:
     module, _, function = name.partition(":")
     handler: Handler = getattr(import_module(module), function)
