@@ -61,6 +61,10 @@ class Namespace:
         processes.kill(pids := self.pids(part))
         return len(pids)
 
+    def signal(self, part, number):
+        for pid in self.pids(part):
+            os.kill(pid, number)
+
     def close(self):
         eventually(lambda: not self.kill(), 30)
         os.close(self.fd)

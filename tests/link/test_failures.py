@@ -145,3 +145,23 @@ def test_a_teams_hub_says_what_is_wrong(fleet):
     twin = fleet.node("twin").dia("link", "join", *hub.urls, "--name", "ana")["card"]
     assert "another machine called ana" in operator.run("hub", "add", twin).stderr
     assert "no repository with a remote" in node.run("link", "share", cwd=node.home).stderr
+
+
+def test_an_authority_as_plain_openssl_makes_it_is_accepted(fleet):
+    hub, node = fleet.hub(), fleet.node("ana")
+    new_key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    script = (
+        f"openssl req -x509 {new_key} -subj /CN=ca -keyout ca.key -out ca.pem && "
+        f"openssl req -x509 {new_key} -subj /CN=hub -keyout {hub.key} -out {hub.certificate} "
+        f"-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:{hub.operator.address}"
+    )
+    subprocess.run(script, shell=True, cwd=fleet.folder, check=True, capture_output=True)
+    authority = str(fleet.folder / "ca.pem")
+    hub.stop(), hub.start()
+    hub.operator.dia(
+        "hub", "config", *hub.urls, "--cert", hub.certificate, "--key", hub.key, "--ca", authority
+    )
+    card = node.dia("link", "join", *hub.urls, "--name", "ana", "--ca", authority)["card"]
+    added = hub.operator.run("hub", "add", card)
+    assert (added.returncode, added.stderr) == (0, "")
+    assert node.dia("link", "sync")["connected"]

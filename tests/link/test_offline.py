@@ -147,6 +147,28 @@ def test_a_server_that_comes_back_with_stale_consumers_needs_no_operator(fleet):
     two.dia("link", "sync")
 
 
+def test_what_a_consumer_passes_over_is_fetched(fleet):
+    hub = fleet.hub()
+    one, two = hub.team("one", "two")
+    one.register("a"), two.register("b")
+    two.dia("link", "sync"), one.dia("link", "sync")
+    two.namespace.kill(UPLINK)
+    sent = [one.send("a", "b@two", f"Number {number}")["id"] for number in range(3)]
+    task = one.json("a", "task", "add", "Work")["id"]
+    one.dia("link", "sync")
+
+    async def pass_over(link):
+        """As the server does with what it sends just as a connection ends."""
+        for stream in wire.streams("two"):
+            batches = link.batches(stream)
+            while (await link.ask(wire.consumer_info(stream, "two")))["num_pending"]:
+                await link.acknowledge(await anext(batches))
+
+    two.on_the_hub(pass_over)
+    two.dia("link", "sync")
+    assert (ids(two.mail("b")), ids(tasks.listed(two.store))) == (sent, [task])
+
+
 def test_mail_for_a_machine_that_was_removed_meanwhile_holds_up_no_other(fleet):
     hub = fleet.hub()
     one, two, gone = hub.team("one", "two", "gone")

@@ -9,7 +9,7 @@ from dia.core.base.errors import DiaError
 from dia.core.mail import threads
 from dia.core.sessions import peers
 from dia.core.work import tasks
-from dia.link import keys, rosters, settings, shared_tasks, wire
+from dia.link import keys, letters, rosters, settings, shared_tasks, wire
 from dia.link.view import View
 from tests.link.fleet import UPLINK, until
 from tests.support import contents, ids
@@ -102,6 +102,36 @@ def test_a_removed_machine_is_cut_off_and_its_name_brings_no_trust(fleet):
     (machine,) = ana.dia("link", "sync")["machines"]
     assert (machine["number"], machine["trusted"]) == (3, False)
     assert "another key" in machine["obstacle"]
+
+
+def test_a_removed_machine_reaches_nobody_through_a_server_that_still_lets_it_in(fleet):
+    hub = fleet.hub()
+    ana, eve = hub.team("ana", "eve")
+    ana.register("web"), eve.register("own")
+    task = ana.json("web", "task", "add", "Ours")["id"]
+    ana.dia("link", "sync"), eve.dia("link", "sync")
+    ana.namespace.kill(UPLINK)
+    honest = eve.send("own", "web@ana", "Before")["id"]
+    eve.dia("link", "sync")
+
+    earlier = (users := hub.operator.hub_folder / "servers/users.conf").read_bytes()
+    hub.operator.dia("hub", "remove", "eve")
+    hub.stop(), users.write_bytes(earlier), hub.start()
+    late = eve.send("own", "web@ana", "After")["id"]
+    view = View(eve.store, print)
+    with threads.locked(eve.store, late) as thread:
+        packet = {"to": "ana", "letter": letters.pack(view, thread, thread.get(late))}
+    changed = tasks.get(eve.store, task) | {"title": "Late", "updated_at": "2099-01-01T00:00:00Z"}
+
+    async def carry_on(link):
+        sealed = keys.seal(view.settings["secret"], view.members["ana"]["key"], packet)
+        await link.ask(wire.mail_subject("ana", "eve"), sealed)
+        await link.ask(wire.task_subject(task), shared_tasks.signed(view, changed, None, "any", None))
+
+    eve.on_the_hub(carry_on)
+    ana.dia("link", "sync")
+    assert (ids(ana.mail("web")), tasks.get(ana.store, task)["title"]) == ([honest], "Ours")
+    assert "a server still lets that machine in" in ana.run("doctor").stdout
 
 
 FORBIDDEN_SUBJECTS = [

@@ -1,13 +1,15 @@
 """Claims and tasks across machines."""
 
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import orjson
 
 from dia.core.base import times
+from dia.core.sessions import peers
 from dia.core.work import tasks
 from dia.live import file_warnings
-from tests.link.fleet import SSH, until
+from tests.link.fleet import SERVER, SSH, UPLINK, until
 from tests.support import ids
 
 
@@ -113,7 +115,44 @@ def test_offline_ones_own_changes_are_queued_and_the_rest_refused(fleet):
         until(lambda node=node: tasks.get(node.store, mine)["title"] == "Renamed meanwhile")
         until(lambda node=node: tasks.get(node.store, added)["title"] == "In a tunnel")
         assert (status(node, mine), status(node, seized)) == ("done", "doing")
-    assert f"Your change to {seized} was undone" in [m["subject"] for m in laptop.notices("web")]
+    subjects = [m["subject"] for m in laptop.notices("web") if m["subject"].startswith("Your change")]
+    assert subjects == [f"Your change to {seized} was undone"]
+
+
+def test_a_take_that_goes_through_after_its_command_gave_up_is_told(fleet):
+    laptop, box = fleet.pair()
+    laptop.bridge("web"), box.bridge("api")
+    task = box.json("api", "task", "add", "Work")["id"]
+    until(lambda: task in owners(laptop))
+    laptop.dia("link", "sync")
+    box.namespace.signal(SERVER, signal.SIGSTOP)
+    assert "you get mail" in laptop.refusal("web", "task", "take", task).hint
+    box.namespace.signal(SERVER, signal.SIGCONT)
+    until(lambda: owners(laptop)[task] == "web")
+    assert [m["subject"] for m in laptop.notices("web")] == [f"Your change to {task} went through after all"]
+
+
+def test_of_two_who_took_a_task_while_unlinked_the_loser_is_told(fleet):
+    laptop, box = fleet.pair()
+    laptop.bridge("web"), box.bridge("api")
+    task = box.json("api", "task", "add", "Work")["id"]
+    until(lambda: task in owners(laptop))
+    laptop.dia("link", "remove")
+    laptop.json("web", "task", "take", task), box.json("api", "task", "take", task)
+    laptop.dia("link", "add", "box", "--name", "laptop")
+    until(lambda: owners(laptop)[task] == "api@box")
+    assert f"{task} is no longer yours" in [m["subject"] for m in laptop.notices("web")]
+
+
+def test_machines_on_different_servers_see_each_other(fleet):
+    hub = fleet.hub(3)
+    nodes = hub.team("one", "two", "three")
+    for node, url in zip(nodes, hub.urls, strict=True):
+        node.namespace.kill(UPLINK)
+        node.dia("link", "join", url, "--name", node.name)
+        node.bridge("agent")
+    until(lambda: all(len(peers.state(node.store)["online"]) == 2 for node in nodes))
+    assert len(nodes[0].send("agent", "@repo", "To all")) == 2
 
 
 def test_three_servers_outlast_their_leader_and_each_task_has_one_winner(fleet):

@@ -213,6 +213,14 @@ async def _tunnel(route: Ssh) -> AsyncIterator[str]:
             process.kill()
 
 
+def _tls(authority: str | None) -> ssl.SSLContext:
+    context = ssl.create_default_context(cadata=authority)
+    if authority:
+        # What plain `openssl req -x509` makes lacks extensions that only Python insists on.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
+
+
 @asynccontextmanager
 async def to_servers(
     machine: str, urls: Sequence[str], login: str, authority: str | None
@@ -222,9 +230,7 @@ async def to_servers(
     for url in urls:
         connection = Connection(machine)
         try:
-            await connection.connect(
-                url, login, ssl.create_default_context(cadata=authority) if url.startswith("tls:") else None
-            )
+            await connection.connect(url, login, _tls(authority) if url.startswith("tls:") else None)
         except DiaError as error:
             failures.append(error)
             await connection.close()

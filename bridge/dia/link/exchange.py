@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import orjson
@@ -15,8 +15,9 @@ from dia.core.base.text import is_machine_name
 from dia.core.sessions import peers
 from dia.core.store import layout, outbox
 from dia.core.store.store import Store
-from dia.link import census, connection, consumers, joining, keys, post, rosters, settings, ssh, wire
+from dia.link import census, connection, feeds, joining, keys, post, rosters, settings, ssh, wire
 from dia.link.connection import Connection, Refused
+from dia.link.feeds import Feed, Item
 from dia.link.task_sync import TaskSync
 from dia.link.view import Signal, View
 from dia.live import linking
@@ -58,6 +59,16 @@ class Exchange:
         self._roster_changed, self._asked, self._retry = Signal(), Signal(), Signal()
         self._sender, self._receiver = post.Sender(view), post.Receiver(view, self._roster_changed)
         self._tasks = TaskSync(view)
+        self._feeds = (
+            Feed(view, wire.ROSTER, self._take_rosters, self._forget_members_number),
+            Feed(view, wire.TASKS, self._tasks.take, self._tasks.forget_hub),
+            Feed(
+                view,
+                wire.mailbox(view.machine),
+                self._receiver.take,
+                lambda: post.send_all_again(view.store()),
+            ),
+        )
         self._watches, self._installed = Watches(), _installed()
         self._bells = {
             layout.OUTBOX: _LoopBell(self._sender.signal, self._tasks.requested),
@@ -66,9 +77,13 @@ class Exchange:
         } | dict.fromkeys((layout.COLLAB, layout.SESSIONS, layout.ACTIVITY), _LoopBell(self._roster_changed))
         # Only once it has caught up.
         self._hub: Connection | None = None
+        # The place in its stream of the list of members that was read last.
+        self._members_number = 0
         self._roster_sent: rosters.Roster | None = None
         self._connected_logins: set[str | None] = set()
         self._outcome, self._attempts_begun, self._attempts_failed = asyncio.Condition(), 0, 0
+        # These were begun with other settings.
+        self._attempts_outdated = 0
         self.done = asyncio.Event()
 
     def write_state(self) -> None:
@@ -93,6 +108,7 @@ class Exchange:
             rosters.write_down(view, machine)
         self.write_state()
         self._receiver.release()
+        post.withdraw_requests_for_trust(view)
         self._tasks.look_again()
         self._sender.signal.set()
         self._roster_changed.set()
@@ -112,7 +128,7 @@ class Exchange:
             store.make(folder)
             self._watches.add(store.path(folder), bell)
         if chosen != view.settings:
-            view.settings = chosen
+            view.settings, self._attempts_outdated = chosen, self._attempts_begun
             self._apply()
 
     async def _publish_roster(self, hub: Connection) -> None:
@@ -131,38 +147,50 @@ class Exchange:
             if (left := rested_at - time.monotonic()) > 0:
                 await asyncio.sleep(left)
 
-    def _take_members(self, data: bytes) -> None:
+    def _take_members(self, item: Item) -> None:
         view = self.view
+        if item.number < self._members_number:
+            return
+        self._members_number = item.number
         try:
-            listed = wire.read(data, wire.Members)["members"]
+            listed = wire.read(item.data, wire.Members)["members"]
         except wire.OtherProtocol as other:
             raise DiaError(
                 "E_LINK", "the hub has another dia", wire.upgrade_text("the hub", other.protocol)
             ) from None
         except ValueError as error:
             view.report(f"the hub's list of machines was refused: {error}")
-            return
-        if listed != view.members:
+            listed = view.members
+        if listed != (earlier := view.members):
+            # A machine that has joined again has a new mailbox.
+            if any(
+                earlier.get(name, member)["number"] != member["number"] for name, member in listed.items()
+            ):
+                post.send_all_again(view.store())
             view.folder.write((), "members.json", orjson.dumps({"members": listed}))
             view.folder.sync(())
             view.members = listed
             self._apply()
+        if view.machine not in listed or listed[view.machine]["removed"]:
+            raise connection.not_enrolled(view.machine)
 
-    async def _take_rosters(self, hub: Connection) -> None:
+    def _forget_members_number(self) -> None:
+        self._members_number = 0
+
+    def _take_rosters(self, items: Sequence[Item]) -> Sequence[Item]:
         view = self.view
-        async for batch in hub.batches(wire.ROSTER):
-            for subject, data in {message.subject: message.data for message in batch}.items():
-                machine = subject.removeprefix(wire.roster_subject(""))
-                if subject == wire.MEMBERS:
-                    self._take_members(data)
-                elif machine != view.machine and is_machine_name(machine):
-                    view.folder.write(settings.ROSTERS, machine, data, sync=False)
-                    if machine in view.others():
-                        was_held = machine in view.protocols
-                        rosters.write_down(view, machine)
-                        if was_held:
-                            self._sender.signal.set()
-            await hub.acknowledge(batch)
+        for subject, item in {item.subject: item for item in items}.items():
+            machine = subject.removeprefix(wire.roster_subject(""))
+            if subject == wire.MEMBERS:
+                self._take_members(item)
+            elif machine != view.machine and is_machine_name(machine):
+                view.folder.write(settings.ROSTERS, machine, item.data, sync=False)
+                if machine in view.others():
+                    was_held = machine in view.protocols
+                    rosters.write_down(view, machine)
+                    if was_held:
+                        self._sender.signal.set()
+        return items
 
     async def _count_machines(self, hub: Connection, counted: asyncio.Event) -> None:
         async for logins in census.connected(hub):
@@ -177,10 +205,9 @@ class Exchange:
         if abs(offset - view.offset) >= _LEAST_OFFSET:
             view.notes["offset"] = round(offset) if abs(offset) >= _LEAST_OFFSET else 0
             self._apply()
-        if (epoch := info["config"]["description"]) != view.notes["epoch"]:
-            self._tasks.forget_hub()
-            post.send_all_again(view.store())
-        view.notes["epoch"] = epoch
+        await asyncio.gather(*(feed.open(hub) for feed in self._feeds))
+        # Nothing can be judged before the members are known.
+        self._take_members(await feeds.stored(hub, wire.ROSTER, last_by_subj=wire.MEMBERS))
         view.save_notes()
 
     async def _serve(self, hub: Connection) -> None:
@@ -188,23 +215,10 @@ class Exchange:
             group.create_task(hub.until_lost())
             await self._greet(hub)
             self._roster_sent, counted = None, asyncio.Event()
-            for job in (self._take_rosters(hub), self._count_machines(hub, counted)):
-                group.create_task(job)
-            # Nothing can be judged before the members are known.
-            while self.view.machine not in self.view.members:
-                await consumers.catch_up(hub, wire.ROSTER)
-                await asyncio.sleep(0.02)
-            for work in (
-                self._receiver.run,
-                self._receiver.clear_hub,
-                self._tasks.receive,
-                self._tasks.send,
-                self._sender.run,
-                self._send_rosters,
-            ):
+            group.create_task(self._count_machines(hub, counted))
+            senders = (self._tasks.send, self._sender.run, self._send_rosters)
+            for work in (*(feed.run for feed in self._feeds), *senders):
                 group.create_task(work(hub))
-            # This frees them of what a killed server has left.
-            group.create_task(consumers.catch_up(hub, *wire.SHARED_STREAMS))
             await counted.wait()
             self._hub, self.view.notes["trouble"] = hub, None
             self.view.save_notes()
@@ -254,7 +268,7 @@ class Exchange:
         begun = (
             self._attempts_begun
             if self._attempts_begun == self._attempts_failed
-            else self._attempts_begun - 1
+            else max(self._attempts_begun - 1, self._attempts_outdated)
         )
         while True:
             if self._hub is None:
@@ -265,7 +279,8 @@ class Exchange:
                 trouble = self.view.notes["trouble"]
                 return Synced(problem=trouble and trouble["problem"], cure=trouble and trouble["cure"])
             with suppress(DiaError, Refused):
-                await consumers.catch_up(hub, *wire.streams(hub.machine))
+                for feed in self._feeds:
+                    await feed.catch_up(hub)
                 self._tasks.keep_ledger()
                 await asyncio.gather(
                     self._publish_roster(hub), self._tasks.flush(hub), self._sender.flush(hub)

@@ -141,7 +141,13 @@ def drop_mail_to(store: Store, machine: str) -> None:
     """For a machine that is gone for good. Whoever waits for a reply is told."""
     for owner in mailbox.owners(store):
         if sessions.machine_of(owner) == machine:
-            handling.close_as(store, sessions.SYSTEM, store.keys(layout.inbox(owner)), "dropped")
+            handling.close_as(
+                store,
+                sessions.SYSTEM,
+                store.keys(layout.inbox(owner)),
+                "dropped",
+                f"{machine} is no longer linked",
+            )
             store.remove_if_empty(layout.inbox(owner))
 
 

@@ -4,18 +4,19 @@ import asyncio
 import hashlib
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypedDict
 
 from dia.core.base.errors import DiaError
 from dia.core.base.text import is_machine_name, one_line, printable, shorten
-from dia.core.mail import envelope, intents, mailbox, sending, threads
+from dia.core.mail import envelope, handling, intents, mailbox, sending, threads
 from dia.core.sessions import sessions
 from dia.core.store import layout, outbox
 from dia.core.store.layout import Folder
 from dia.core.store.store import UNWRITABLE, Store
-from dia.link import consumers, keys, letters, wire
+from dia.link import keys, letters, wire
 from dia.link.connection import Connection, Refused
+from dia.link.feeds import Item
 from dia.link.letters import Letter
 from dia.link.settings import HELD
 from dia.link.view import Signal, View
@@ -25,7 +26,6 @@ from dia.notify.wording import Notification
 MOST_HELD = 10_000
 MOST_HELD_BYTES = 256 << 20
 RETRY_SECONDS = 5
-_CLEAR_SECONDS = 1
 _BATCH_BYTES = 256 << 10
 
 
@@ -55,6 +55,19 @@ def send_all_again(store: Store) -> None:
     store.sync(layout.OUTBOX)
 
 
+def _trust_subject(machine: str) -> str:
+    return f"The machine {machine} is not trusted"
+
+
+def withdraw_requests_for_trust(view: View) -> None:
+    """Those for machines that are trusted by now."""
+    store = view.store()
+    met = {_trust_subject(machine) for machine in view.others() if view.distrust(machine) is None}
+    with store.if_writable():
+        own = (m for m in mailbox.inbox(store, sessions.HUMAN) if m["from"]["session_id"] == sessions.SYSTEM)
+        handling.close_as(store, sessions.SYSTEM, [m["id"] for m in own if m["subject"] in met], "done")
+
+
 def _ask_for_trust(view: View, machine: str) -> None:
     """Once for each key. It quotes nothing that the machine wrote."""
     if member := view.members.get(machine):
@@ -62,7 +75,7 @@ def _ask_for_trust(view: View, machine: str) -> None:
             f"Mail between this machine and {machine} waits. If its owner confirms the fingerprint "
             f"{keys.fingerprint(member['key'])}, run: dia link trust {machine}"
         )
-        store, subject = view.store(), f"The machine {machine} is not trusted"
+        store, subject = view.store(), _trust_subject(machine)
         with store.if_writable():
             sending.post(store, intents.telling(sessions.HUMAN, subject, body, f"trust:{member['key']}"))
             noticing.look(store)
@@ -179,7 +192,6 @@ class Receiver:
     def __init__(self, view: View, roster_changed: Signal) -> None:
         self._view, self._roster_changed = view, roster_changed
         self._held: dict[str, tuple[int, int]] = {}
-        self._has_taken = Signal()
 
     def _notify(self, store: Store, origin: str, notice: _Notice) -> None:
         body = notice["body"].replace("See dia status", f"On {origin}, see dia status")
@@ -253,9 +265,12 @@ class Receiver:
                 folder.remove(place, name)
             folder.remove_if_empty(place)
 
-    def _take(self, subject: str, sealed: bytes, store: Store, touched: set[Folder]) -> bool:
-        origin = subject.rpartition(".")[2]
-        if subject != wire.mail_subject(self._view.machine, origin) or not is_machine_name(origin):
+    def _take(self, item: Item, store: Store, touched: set[Folder]) -> bool:
+        origin, sealed = item.subject.rpartition(".")[2], item.data
+        if not is_machine_name(origin):
+            return True
+        if self._view.was_removed(origin, by=item.stored_at):
+            self._view.report(f"mail from {origin} was refused: a server still lets that machine in")
             return True
         try:
             if not self._open(store, origin, sealed, touched):
@@ -265,16 +280,8 @@ class Receiver:
             return False
         return True
 
-    async def run(self, hub: Connection) -> None:
-        async for batch in hub.batches(wire.mailbox(hub.machine)):
-            store, touched = self._view.store(), set[Folder]()
-            taken = [each for each in batch if self._take(each.subject, each.data, store, touched)]
-            self._finish(store, touched)
-            await hub.acknowledge(taken)
-            self._has_taken.set()
-
-    async def clear_hub(self, hub: Connection) -> None:
-        while True:
-            await asyncio.sleep(_CLEAR_SECONDS)
-            await consumers.clear_taken_mail(hub)
-            await self._has_taken.wait()
+    def take(self, items: Sequence[Item]) -> list[Item]:
+        store, touched = self._view.store(), set[Folder]()
+        taken = [each for each in items if self._take(each, store, touched)]
+        self._finish(store, touched)
+        return taken

@@ -56,8 +56,6 @@ class Trouble(TypedDict):
 class Notes(TypedDict):
     """What the uplink keeps between runs."""
 
-    # It changes when the hub has lost its data.
-    epoch: str | None
     # The hub's clock, less this machine's.
     offset: float
     # Why the last connection failed, until one works.
@@ -91,7 +89,7 @@ def members(store: Store) -> dict[str, Member]:
 
 
 def notes(store: Store) -> Notes:
-    blank = Notes(epoch=None, offset=0, trouble=None, full=[], mirrored_for=None)
+    blank = Notes(offset=0, trouble=None, full=[], mirrored_for=None)
     return own_folder(store).load_derived((), "notes", Notes) or blank
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple, TypedDict, cast
 
 from dia.core.base.errors import DiaError
@@ -16,6 +17,7 @@ from dia.link.view import View
 # The last revision of each task that came from the hub, outside the store.
 COPIES = ("tasks",)
 LARGEST = 400 << 10
+OFFERED = "shared it"
 _PARTIES = ("creator", "owner", "finished_by")
 _REVISION_BYTES = 8
 _LIMITS = {"body": task_changes.BODY_LIMIT, "worktree": 1100, "scope": 1000, "source": 1000} | dict.fromkeys(
@@ -25,6 +27,7 @@ _LIMITS = {"body": task_changes.BODY_LIMIT, "worktree": 1100, "scope": 1000, "so
 
 class _Signed(TypedDict):
     machine: MachineName
+    key: str | None
 
 
 class Shared(_Signed):
@@ -57,6 +60,13 @@ def _stored(view: View, task_id: str) -> bytes:
     return view.folder.read(COPIES, task_id, wire.LARGEST_PAYLOAD + _REVISION_BYTES) or b""
 
 
+def signer_of(signed: bytes) -> str:
+    """As it says itself."""
+    with suppress(ValueError, wire.OtherProtocol):
+        return wire.read(keys.unverified(signed), _Signed)["machine"]
+    return ""
+
+
 def keep(view: View, task_id: str, revision: int, signed: bytes) -> None:
     view.folder.write(COPIES, task_id, revision.to_bytes(_REVISION_BYTES) + signed)
 
@@ -87,12 +97,15 @@ def _obstacle(view: View, writers: list[str]) -> str | None:
 def load(view: View, task_id: str) -> Copy:
     stored = _stored(view, task_id)
     revision, signed = int.from_bytes(stored[:_REVISION_BYTES]), stored[_REVISION_BYTES:]
-    if not stored:
-        return Copy()
+    if not signed:
+        return Copy(revision)
     try:
-        signer = wire.read(keys.unverified(signed), _Signed)["machine"]
-        if (member := view.members.get(signer)) is None or len(signed) > LARGEST:
+        claimed = wire.read(keys.unverified(signed), _Signed)
+        if (member := view.members.get(signer := claimed["machine"])) is None or len(signed) > LARGEST:
             raise ValueError("no member has signed it, or it is too large")
+        if claimed["key"] not in (None, member["key"]):
+            # An earlier machine of that name wrote it. Whoever has the task puts it back.
+            return Copy(revision)
         shared = wire.read(keys.verify(member["key"], signed), Shared)
         _check(shared["task"], task_id)
     except wire.OtherProtocol as other:
@@ -132,10 +145,11 @@ def signed(view: View, task: Recorded, earlier: Shared | None, request: str, eve
     author = event and event.get("by")
     shared = Shared(
         machine=view.machine,
+        key=view.members[view.machine]["key"],
         task=sent,
         writers=(earlier["writers"] if earlier else {}) | {view.machine: request},
         by=qualified(author) if isinstance(author, str) else sent["creator"],
-        did=history.describe(event, qualified) if event else "shared it",
+        did=history.describe(event, qualified) if event else OFFERED,
     )
     return keys.sign(view.settings["secret"], shared)
 
@@ -145,6 +159,10 @@ def frozen(known: Recorded, obstacle: str) -> Recorded:
     status = known["status"] if not ledger.is_unfinished(known) else "blocked"
     changes = {"status": status, "blocked_reason": obstacle, "updated_at": known["created_at"]}
     return cast(Recorded, {**known, **changes})
+
+
+def is_frozen(task: Recorded) -> bool:
+    return task["blocked_reason"] is not None and task["updated_at"] == task["created_at"]
 
 
 def mirror_event(view: View, task: Recorded, shared: Shared | None) -> Event:

@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 
 import orjson
@@ -11,6 +12,7 @@ from dia.core.base.errors import DiaError
 from dia.core.base.shapes import conform
 from dia.core.base.text import is_session_id
 from dia.core.mail import intents, sending
+from dia.core.mail.intents import Letter
 from dia.core.sessions import addresses, sessions
 from dia.core.store import layout, outbox
 from dia.core.store.store import Store
@@ -20,7 +22,8 @@ from dia.core.work.ledger import JOURNAL, Recorded
 from dia.core.work.sharing import Request, Verdict
 from dia.link import connection, shared_tasks, wire
 from dia.link.connection import Connection, Refused
-from dia.link.shared_tasks import COPIES, Copy
+from dia.link.feeds import Item
+from dia.link.shared_tasks import COPIES, Copy, Shared
 from dia.link.view import Signal, View
 
 # An empty file for each task whose copy the ledger has still to take in.
@@ -70,11 +73,33 @@ def _decided(request: Request, current: Recorded | None) -> Recorded | None:
     return conform(changed, Recorded)
 
 
+def _unforeseen(view: View, known: Recorded, task: Recorded, shared: Shared) -> Letter | None:
+    """For a session here that nobody else tells of this change."""
+    task_id = task["id"]
+    if shared_tasks.is_frozen(known):
+        return None
+    if shared["did"] == shared_tasks.OFFERED:
+        if task["owner"] == known["owner"]:
+            return None
+        to, subject = known["owner"], f"{task_id} is no longer yours"
+        body = "It was changed on another machine while the two were apart."
+    elif shared["machine"] == view.machine and any(task[f] != known[f] for f in ("owner", "status")):
+        to = wire.localized(shared["by"] or "", view.machine)
+        subject = f"Your change to {task_id} went through after all"
+        body = f"The hub took it after the command had given up, and it is {task['status']} now."
+    else:
+        return None
+    if not to or sessions.machine_of(to) or to == sessions.SYSTEM:
+        return None
+    body, key = f"{body} See `dia task show {task_id}`.", f"unforeseen:{task_id}:{task['updated_at']}"
+    return intents.telling(to, subject, body, key, wake=True, task=task_id)
+
+
 class TaskSync:
     def __init__(self, view: View) -> None:
         self._view = view
         self.requested, self.changed = Signal(), Signal()
-        self._arrivals = asyncio.Condition()
+        self._arrived = asyncio.Event()
         self._is_sending = asyncio.Lock()
         # Those that need not be offered: the hub has them, or they are not shared.
         self._settled: set[str] = set()
@@ -101,18 +126,18 @@ class TaskSync:
             self._view.folder.touch(_UNMIRRORED, task_id)
             shared_tasks.keep(self._view, task_id, revision, signed)
 
-    async def receive(self, hub: Connection) -> None:
-        async for batch in hub.batches(wire.TASKS):
-            for message in batch:
-                task_id = message.subject.removeprefix(wire.task_subject(""))
-                if shared_tasks.can_travel(task_id):
-                    self._keep(task_id, message.metadata.sequence.stream, message.data)
-            for folder in (_UNMIRRORED, COPIES):
-                self._view.folder.sync(folder)
-            await hub.acknowledge(batch)
-            self.changed.set()
-            async with self._arrivals:
-                self._arrivals.notify_all()
+    def take(self, items: Sequence[Item]) -> Sequence[Item]:
+        for item in items:
+            if shared_tasks.can_travel(task_id := item.subject.removeprefix(wire.task_subject(""))):
+                is_void = self._view.was_removed(shared_tasks.signer_of(item.data), by=item.stored_at)
+                self._keep(task_id, item.number, b"" if is_void else item.data)
+        for folder in (_UNMIRRORED, COPIES):
+            self._view.folder.sync(folder)
+        self.changed.set()
+        # Wakes those who wait now.
+        self._arrived.set()
+        self._arrived.clear()
+        return items
 
     def _wanted(self, store: Store, task_id: str, known: Recorded | None) -> Event | None:
         """The event that brings the ledger up to the hub. A task that is later here is offered instead."""
@@ -126,6 +151,8 @@ class TaskSync:
         if known and not copy.obstacle and (task is None or _is_later(known, task)):
             _offer(store, known)
         elif task and task != known and view.shares(task["scope"]):
+            if known and copy.shared and (letter := _unforeseen(view, known, task, copy.shared)):
+                sending.post(store, letter)
             return shared_tasks.mirror_event(view, task, copy.shared)
         return None
 
@@ -206,10 +233,9 @@ class TaskSync:
             if refusal.code not in connection.WRONG_REVISION:
                 raise
             with suppress(TimeoutError):
-                async with asyncio.timeout(1), self._arrivals:
-                    await self._arrivals.wait_for(
-                        lambda: shared_tasks.revision_of(self._view, task_id) > copy.revision
-                    )
+                async with asyncio.timeout(1):
+                    while shared_tasks.revision_of(self._view, task_id) <= copy.revision:
+                        await self._arrived.wait()
             return False
         return True
 
@@ -237,7 +263,12 @@ class TaskSync:
 
     def _overrule(self, store: Store, undone: Recorded, current: Recorded) -> None:
         """The ledger has the undone change, which must not pass for the latest."""
-        event = {"event": "edit", "id": undone["id"], "ts": sharing.after(undone, store.stamp())}
+        event = {
+            "event": "edit",
+            "id": undone["id"],
+            "ts": sharing.after(undone, store.stamp()),
+            "by": sessions.SYSTEM,
+        }
         request = Request(task=current, move="amend", event=event, owner=None, is_asked=False)
         outbox.put(store, sharing.SUBJECT + undone["id"], request)
 

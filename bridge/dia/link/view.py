@@ -62,6 +62,10 @@ class View:
     def distrust(self, machine: str) -> str | None:
         return settings.distrust(self.settings, machine, self.members.get(machine))
 
+    def was_removed(self, machine: str, by: float) -> bool:
+        member = self.members.get(machine)
+        return member is not None and member["removed"] and (member["removed_at"] or 0) < by
+
     def shares(self, scope: str | None) -> bool:
         return settings.shares(self.settings, scope)
 

@@ -17,7 +17,8 @@ ROSTER, TASKS = SHARED_STREAMS = "ROSTER", "TASKS"
 ACCOUNT = "DIA"
 # Only the hub's own key may publish here.
 MEMBERS = "dia.members"
-CONNECTIONS = "$SYS.REQ.ACCOUNT.PING.CONNZ"
+# Each server answers a request here with its connections.
+CONNECTIONS = "dia.connections"
 CONNECTION_EVENTS = [f"$SYS.ACCOUNT.{ACCOUNT}.{event}" for event in ("CONNECT", "DISCONNECT")]
 IN_FLIGHT = 64
 LARGEST_PAYLOAD = 2 << 20
@@ -35,6 +36,8 @@ class Member(TypedDict):
     key: PublicKey
     # It stays listed, so that what it sent before can still be read.
     removed: bool
+    # By the hub's clock. A server that has not heard of it yet still takes what the machine sends.
+    removed_at: float | None
 
 
 class Members(TypedDict):
@@ -87,6 +90,11 @@ def stream_info(stream: str) -> str:
 
 def consumer_info(stream: str, machine: str) -> str:
     return f"$JS.API.CONSUMER.INFO.{stream}.{machine}"
+
+
+def acknowledgement(stream: str, machine: str, number: int) -> str:
+    """For a message that did not come through the consumer. The server reads only the number."""
+    return f"$JS.ACK.{stream}.{machine}.1.{number}.1.0.0"
 
 
 def stored_message(stream: str) -> str:

@@ -76,7 +76,7 @@ def _abroad(store: Store, session_id: str, letter: policy.Waiting) -> Delivery:
     if not outbox.is_served(store):
         return _queued("no-uplink", "It is queued, and leaves once dia runs outside a sandbox here.")
     if not link["connected"]:
-        return _queued("offline", "This machine is offline. It is queued, and leaves when the hub is back.")
+        return _queued("offline", "It is queued until this machine reaches its hub. See `dia link status`.")
     if machine not in link["online"]:
         return _queued("away", f"{machine} is away. It is queued, and arrives when {machine} is back.")
     if remote is None:

@@ -48,7 +48,7 @@ def _changed(call: Call, lead: str) -> Output[HubState]:
             host = server["url"].removeprefix("tls://").rpartition(":")[0]
             pid_file = shlex.quote(server["config"].removesuffix(".conf") + ".pid")
             update = shlex.quote(f"cat > {users} && nats-server --signal reload={pid_file}")
-            lines.append(f"{host} still has the earlier list of machines. Run: ssh {host} {update} < {users}")
+            lines.append(f"To give {host} this list of machines, run: ssh {host} {update} < {users}")
     return Output(found, lambda: "\n".join(lines))
 
 
@@ -116,6 +116,7 @@ def config(
             f"For {each['url']}, run: nats-server -c {shlex.quote(each['config'])}"
             for each in found["servers"]
         ),
+        *(["Once they run, run `dia hub config` with no arguments."] if found["machines"] else []),
         f"Each machine then runs: dia link join {' '.join(standing['urls'])} --name NAME{authority}",
     ]
     return Output(found, lambda: "\n".join(lines))

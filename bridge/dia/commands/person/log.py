@@ -50,6 +50,8 @@ def _entry(happening: Happening) -> Entry:
         if event.get("rejection") or event.get("landed"):
             what = "rejected" if event.get("rejection") else "landed"
         text = event.get("title") or event.get("path")
+        if what == "mirror":
+            what, text = "changed", event.get("did")
     return Entry(
         at=times.stamp(happening.at),
         kind=happening.kind,

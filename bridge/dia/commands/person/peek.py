@@ -106,9 +106,10 @@ def _render(call: Call, found: Peeked) -> str:
         waits = f", needs {', '.join(each['blocked_by'])}" if each["blocked_by"] else ""
         return f"{each['id']} {inline(each['title'], 80)} ({each['status']}{waits})"
 
+    machine = sessions.machine_of(session["session_id"])
     facts: dict[str, Sequence[str | None]] = {
         "state": [state_in_full(session, now)],
-        "folder": [session["cwd"]],
+        "folder": [f"{machine}:{session['cwd']}" if machine and session["cwd"] else session["cwd"]],
         "branch": [session["branch"]],
         "task": list(map(task, found["tasks"])),
         "claims": [claim["path"] for claim in found["claims"]],

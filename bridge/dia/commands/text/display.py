@@ -77,5 +77,15 @@ def address(call: Call, session_id: str | None) -> str:
     return addresses.of(call.store, session_id) if session_id else "-"
 
 
+def told(call: Call, session_id: str, *, wakes: bool) -> str:
+    """Its address, and what the mail that it was sent does."""
+    if machine := sessions.machine_of(session_id):
+        from dia.core.sessions import peers
+
+        if not peers.is_reached(call.store, machine):
+            return f"{address(call, session_id)} (queued)"
+    return address(call, session_id) + (" (woken)" if wakes and not sessions.is_person(session_id) else "")
+
+
 def label(call: Call, session_id: str) -> str:
     return addresses.label(sessions.get_or_blank(call.store, session_id))

@@ -36,9 +36,9 @@ def headline(call: Call, task: Task) -> str:
 
 
 def told_lines(call: Call, told: Sequence[Told]) -> list[str]:
-    woken = {each["session_id"] for each in told if each["woken"]} - {sessions.HUMAN}
+    woken = {each["session_id"] for each in told if each["woken"]}
     everyone = dict.fromkeys(each["session_id"] for each in told)
-    names = [display.address(call, each) + (" (woken)" if each in woken else "") for each in everyone]
+    names = [display.told(call, each, wakes=each in woken) for each in everyone]
     return [f"Told {', '.join(names)}."] if names else []
 
 

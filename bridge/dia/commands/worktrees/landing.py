@@ -57,7 +57,7 @@ def land(
             call.store, call.cwd, lambda looking: choosing.one(call, looking, name), me, orders
         )
     except landing.NotReady as failure:
-        told = [f"Told {display.address(call, session_id)} (woken)." for session_id in failure.told]
+        told = [f"Told {display.told(call, session_id, wakes=True)}." for session_id in failure.told]
         raise refusal(failure.verdict, *told) from None
 
     def render() -> str:

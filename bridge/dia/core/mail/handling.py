@@ -37,7 +37,7 @@ def mark_delivered(
             thread.save(message, durable=False)
 
 
-def degrade(store: Store, message_ids: Iterable[str], reason: str) -> None:
+def degrade(store: Store, message_ids: Iterable[str], reason: str, why: str = "") -> None:
     """Such mail wakes nobody any more."""
     for thread, message in threads.each(store, message_ids):
         if envelope.is_new(message):
@@ -83,9 +83,10 @@ def _about(store: Store, message: Message) -> str:
     return head if message["subject_from_body"] else f"{head}: {message['subject']}"
 
 
-def _closing_letters(store: Store, message: Message, closer: str, reason: str) -> list[Letter]:
+def _closing_letters(store: Store, message: Message, closer: str, reason: str, why: str) -> list[Letter]:
     asker, key = debts.asker_of(store, message)["session_id"], f"closed:{message['id']}"
-    body = f"{addresses.of(store, closer)} closed it ({reason}). See `dia show {message['id']}`."
+    closed = f"{addresses.of(store, closer)} closed it ({reason})" + (why and f", since {why}")
+    body = f"{closed}. See `dia show {message['id']}`."
     letters = []
     is_withdrawn = closer in (asker, message["from"]["session_id"])
     # The sender of a note is told only if the person closes it, and it will now never be read.
@@ -98,14 +99,14 @@ def _closing_letters(store: Store, message: Message, closer: str, reason: str) -
     return letters
 
 
-def close_as(store: Store, closer: str, message_ids: Iterable[str], reason: str) -> None:
+def close_as(store: Store, closer: str, message_ids: Iterable[str], reason: str, why: str = "") -> None:
     for thread, message in threads.each(store, message_ids):
         if not envelope.is_open(message):
             continue
         spend_voice(store, message)
         envelope.advance(message, "closed", store.stamp())
         message["closure_reason"] = reason
-        if letters := _closing_letters(store, message, closer, reason):
+        if letters := _closing_letters(store, message, closer, reason, why):
             with intents.noted(store, {"action": "close", "subject": message["id"], "letters": letters}):
                 thread.save(message)
                 for letter in letters:

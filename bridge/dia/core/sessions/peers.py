@@ -86,9 +86,19 @@ def everyone(store: Store) -> dict[str, Peer]:
     return {name: peer for name in sorted(store.keys(layout.PEERS)) if (peer := get(store, name))}
 
 
+def is_reached(store: Store, machine: str) -> bool:
+    """Whether mail gets there now."""
+    peer = get(store, machine)
+    return peer is not None and not peer["obstacle"] and machine in state(store)["online"]
+
+
 def not_linked(machine: str) -> DiaError:
     problem = f"the machine {machine} is not linked to this one"
-    return DiaError("E_UNKNOWN_RECIPIENT", problem, "`dia link status` lists the machines.")
+    return DiaError(
+        "E_UNKNOWN_RECIPIENT",
+        problem,
+        "`dia link status` lists the machines. `dia close ID` ends mail from one that has gone.",
+    )
 
 
 def remote(store: Store, session_id: str) -> Remote | None:

@@ -80,7 +80,7 @@ def _ask(store: Store, move: Move, event: Event, before: Recorded, task: Recorde
             if verdict := store.load_derived(layout.ANSWERS, key, Verdict):
                 return verdict
     problem = f"the hub did not answer, so it is not known whether {task['id']} has changed"
-    raise DiaError("E_OFFLINE", problem, f"In a moment, see: dia task show {task['id']}")
+    raise DiaError("E_OFFLINE", problem, "Go on as if it has not. If it has, you get mail.")
 
 
 def propose(store: Store, move: Move, event: Event, before: Recorded | None, task: Recorded) -> Verdict:

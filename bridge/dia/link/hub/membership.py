@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -74,7 +75,8 @@ def expel(store: Store, name: str) -> None:
         if name not in hub["members"]:
             known = ", ".join(record.current(hub)) or "none"
             raise DiaError("E_NOT_FOUND", f"the hub has no machine {name[:60]}", f"Its machines: {known}.")
-        hub["members"][name]["removed"] = True
+        if not (member := hub["members"][name])["removed"]:
+            member.update({"removed": True, "removed_at": time.time()})
     arrange(store)
 
 

@@ -81,6 +81,8 @@ def admit(hub: Hub, card: Card) -> Member:
             "E_TOO_LARGE", f"this hub has given out all its {wire.MOST_MACHINES} numbers", "Set up a new one."
         )
     hub["last_number"] += 1
-    member = Member(number=hub["last_number"], login=card["login"], key=card["key"], removed=False)
+    member = Member(
+        number=hub["last_number"], login=card["login"], key=card["key"], removed=False, removed_at=None
+    )
     hub["members"][card["name"]] = member
     return member

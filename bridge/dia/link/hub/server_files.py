@@ -46,12 +46,16 @@ def _permissions(machine: str) -> dict[str, Any]:
 def _users(hub: Hub) -> dict[str, Any]:
     members = record.current(hub).items()
     users = [{"nkey": member["login"], "permissions": _permissions(name)} for name, member in members]
+    # The server's own import of this lets only the first answer through.
+    census = {"account": "SYS", "subject": f"$SYS.REQ.ACCOUNT.{wire.ACCOUNT}.CONNZ"}
+    events = [{"stream": {"account": "SYS", "subject": event}} for event in wire.CONNECTION_EVENTS]
     account = {
         "jetstream": "enabled",
         "users": [{"nkey": keys.public_login(hub["login"])}, *users],
-        "imports": [{"stream": {"account": "SYS", "subject": event}} for event in wire.CONNECTION_EVENTS],
+        "imports": [*events, {"service": census, "to": wire.CONNECTIONS}],
     }
-    system = {"exports": [{"stream": event} for event in wire.CONNECTION_EVENTS]}
+    exports = [{"stream": event} for event in wire.CONNECTION_EVENTS]
+    system = {"exports": [*exports, {"service": census["subject"], "response_type": "stream"}]}
     return {"accounts": {wire.ACCOUNT: account, "SYS": system}, "system_account": "SYS"}
 
 

@@ -1,6 +1,7 @@
 """Makes the hub's streams and consumers match its record. It can be run at any time."""
 
 import asyncio
+import logging
 import os
 import sys
 from pathlib import Path
@@ -40,12 +41,17 @@ async def _found(hub: Connection, action: str) -> Any:
         return None
 
 
-async def _make_stream(hub: Connection, wanted: Hub, name: str, **config: object) -> None:
-    """When one is full, what is new is refused and stays with its sender."""
+async def _make_stream(hub: Connection, wanted: Hub, name: str, label: str = "", **config: object) -> None:
+    """When one is full, what is new is refused and stays with its sender.
+
+    By its description, machines know one that has lost its data and was made again.
+    """
     if await _found(hub, f"STREAM.INFO.{name}") is None:
         replicas = len(wanted["standing"]["urls"]) if wanted["standing"] else 1
         common = {"name": name, "storage": "file", "discard": "new", "num_replicas": replicas}
-        await _call(hub, f"STREAM.CREATE.{name}", common | config)
+        await _call(
+            hub, f"STREAM.CREATE.{name}", common | config | {"description": label + os.urandom(8).hex()}
+        )
 
 
 async def _provide_for(hub: Connection, wanted: Hub, machine: str) -> None:
@@ -53,7 +59,7 @@ async def _provide_for(hub: Connection, wanted: Hub, machine: str) -> None:
         hub,
         wanted,
         wire.mailbox(machine),
-        description=str(wanted["members"][machine]["number"]),
+        f"{wanted['members'][machine]['number']} ",
         subjects=[wire.mail_subject(machine, "*")],
         max_bytes=MOST_WAITING_BYTES,
         max_msgs_per_subject=MOST_WAITING,
@@ -83,14 +89,10 @@ async def _forget(hub: Connection, machine: str) -> None:
 
 async def _arrange(hub: Connection, wanted: Hub) -> None:
     for name, subjects in _SHARED_SUBJECTS.items():
-        # By the description, machines know a hub that has lost its data.
-        epoch = os.urandom(8).hex()
-        await _make_stream(
-            hub, wanted, name, description=epoch, subjects=subjects, max_bytes=1 << 30, max_msgs_per_subject=1
-        )
+        await _make_stream(hub, wanted, name, subjects=subjects, max_bytes=1 << 30, max_msgs_per_subject=1)
     for machine, member in wanted["members"].items():
         mailbox = await _found(hub, f"STREAM.INFO.{wire.mailbox(machine)}")
-        if mailbox and (member["removed"] or mailbox["description"] != str(member["number"])):
+        if mailbox and (member["removed"] or not mailbox["description"].startswith(f"{member['number']} ")):
             await _forget(hub, machine)
         if not member["removed"]:
             await _provide_for(hub, wanted, machine)
@@ -114,6 +116,8 @@ async def _arrange_at(wanted: Hub, urls: list[str]) -> None:
 
 
 def arrange(wanted: Hub, urls: list[str]) -> None:
+    # It would print a harmless warning as nats-py closes a TLS connection.
+    logging.getLogger("asyncio").setLevel(logging.ERROR)
     asyncio.run(_arrange_at(wanted, urls))
 
 
