@@ -23,6 +23,7 @@ REQUEST_SECONDS = 5.0
 PING_SECONDS = 30
 # A request may take longer on a line as slow as this, in bytes a second.
 SLOWEST_LINE = 20_000
+_LONGEST_REQUEST = 300
 _LOGIN_SECONDS = 30.0
 _RETRY_SECONDS = 0.25
 # JetStream's codes.
@@ -115,12 +116,22 @@ class Connection:
 
     async def _ask_once(self, subject: str, payload: bytes, headers: dict[str, str] | None) -> Any:
         self._bytes_in_flight += len(payload)
+        request = asyncio.create_task(
+            self.client.request(subject, payload, _LONGEST_REQUEST, headers=headers)
+        )
         try:
             seconds = REQUEST_SECONDS + self._bytes_in_flight / SLOWEST_LINE
-            return orjson.loads((await self.client.request(subject, payload, seconds, headers=headers)).data)
+            while True:
+                received = self.client.stats["in_bytes"]
+                if (await asyncio.wait([request], timeout=seconds))[0]:
+                    return orjson.loads(request.result().data)
+                # On a slow line, the answer may stand behind a backlog.
+                if self.client.stats["in_bytes"] - received < SLOWEST_LINE * REQUEST_SECONDS:
+                    raise errors.TimeoutError
         except errors.NoRespondersError:
             return {"error": {"err_code": _UNAVAILABLE}}
         finally:
+            request.cancel()
             self._bytes_in_flight -= len(payload)
 
     async def ask(self, subject: str, payload: bytes = b"", headers: dict[str, str] | None = None) -> Any:

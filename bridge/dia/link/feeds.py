@@ -66,6 +66,7 @@ class Feed:
         # The numbers beyond that place which it has taken too.
         self._taken: set[int] = set()
         self._has_taken, self._is_looking = Signal(), asyncio.Lock()
+        self._fetches = asyncio.Semaphore(wire.IN_FLIGHT)
         self._stuck_at, self._stuck_since = (0, 0), 0.0
 
     async def open(self, hub: Connection) -> None:
@@ -97,30 +98,35 @@ class Feed:
 
     async def _next_stored(self, hub: Connection, start: int) -> Item:
         """With none, it is Refused. The newest is always kept, so that server is behind."""
-        return await stored(hub, self._stream, seq=start, next_by_subj=">")
+        async with self._fetches:
+            return await stored(hub, self._stream, seq=start, next_by_subj=">")
 
     async def _fill(self, hub: Connection, gap: range) -> bool:
         """Most gaps are empty: what lay there was replaced before it was delivered."""
-        start = gap.start
-        with suppress(Refused):
-            while start in gap and (item := await self._next_stored(hub, start)).number in gap:
-                if not (taken := self._take([item])):
-                    return False
-                await self._acknowledge(hub, taken)
-                start = item.number + 1
+        if not gap:
             return True
-        return False
+        try:
+            item = await self._next_stored(hub, gap.start)
+        except Refused:
+            return False
+        if item.number not in gap:
+            return True
+        if not (taken := self._take([item])):
+            return False
+        await self._acknowledge(hub, taken)
+        # In halves, or a long run would take a round trip for each message.
+        rest = range(item.number + 1, gap.stop)
+        halves = rest[: len(rest) // 2], rest[len(rest) // 2 :]
+        return all(await asyncio.gather(*(self._fill(hub, half) for half in halves)))
 
     async def _take_passed_over(self, hub: Connection, end: int) -> None:
         if (through := self._place["through"]) >= end:
             return
         marks = sorted({through, *(number for number in self._taken if through < number <= end), end + 1})
         gaps = [range(before + 1, after) for before, after in pairwise(marks) if after > before + 1]
-        for some in batched(gaps, wire.IN_FLIGHT, strict=False):
-            if not all(await asyncio.gather(*(self._fill(hub, gap) for gap in some))):
-                return
-        self._move_to(self._place | {"through": end})
-        self._taken = {number for number in self._taken if number > end}
+        if all(await asyncio.gather(*(self._fill(hub, gap) for gap in gaps))):
+            self._move_to(self._place | {"through": end})
+            self._taken = {number for number in self._taken if number > end}
 
     async def _free_if_stuck(self, hub: Connection, acknowledged: int, delivered: int) -> None:
         """Acknowledges what the consumer may be waiting for, and the stream no longer has."""
