@@ -14,7 +14,6 @@ from nats.aio.msg import Msg
 from dia.core.base.errors import DiaError
 from dia.core.store.store import Store
 from dia.link import settings, ssh, wire
-from dia.link.hub import on_demand
 from dia.link.settings import Settings, Ssh
 
 __all__ = ["Connection", "Msg", "Refused", "opened", "to_servers"]
@@ -260,6 +259,8 @@ async def opened(store: Store, link: Settings, attempt: int) -> AsyncIterator[Co
         if link["ssh"]:
             urls = [await stack.enter_async_context(_tunnel(link["ssh"]))]
         elif link["route"] == "here":
+            from dia.link.hub import on_demand
+
             urls = [f"nats://127.0.0.1:{stack.enter_context(on_demand.running(store))}"]
         else:
             # A server that is cut off from the other two answers, and is of no use.

@@ -15,7 +15,7 @@ from dia.core.base.text import is_machine_name
 from dia.core.sessions import peers
 from dia.core.store import layout, outbox
 from dia.core.store.store import Store
-from dia.link import census, connection, feeds, joining, keys, post, rosters, settings, ssh, wire
+from dia.link import census, connection, feeds, keys, post, rosters, settings, ssh, wire
 from dia.link.connection import Connection, Refused
 from dia.link.feeds import Feed, Item
 from dia.link.task_sync import TaskSync
@@ -101,6 +101,8 @@ class Exchange:
         settings.tell_store(store, view.settings)
         for machine in set(store.keys(layout.PEERS)) - set(view.others()):
             if view.members:
+                from dia.link import joining
+
                 joining.drop_mail_to(store, machine)
             view.folder.remove(settings.ROSTERS, machine)
             store.remove(layout.PEERS, f"{machine}.json")

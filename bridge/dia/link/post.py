@@ -20,8 +20,7 @@ from dia.link.feeds import Item
 from dia.link.letters import Letter
 from dia.link.settings import HELD
 from dia.link.view import Signal, View
-from dia.notify import noticing, notifiers, settings
-from dia.notify.wording import Notification
+from dia.notify import noticing, settings
 
 MOST_HELD = 10_000
 MOST_HELD_BYTES = 256 << 20
@@ -82,6 +81,9 @@ def _ask_for_trust(view: View, machine: str) -> None:
 
 
 def _notify_here(store: Store, title: str, body: str) -> None:
+    from dia.notify import notifiers
+    from dia.notify.wording import Notification
+
     notification = Notification(shorten(one_line(title), 300), shorten(printable(body), 2000))
     threading.Thread(target=notifiers.send, args=(store, settings.channels(store), notification)).start()
 

@@ -212,7 +212,7 @@ class Watcher:
 
     def _look(self, store: Store, attached: _Attached, is_slow_look: bool) -> None:
         session_id = attached.arrival.session_id
-        with self._lock, store.keeping_open(layout.COLLAB):
+        with self._lock:
             attached.look_at = None
             if self._is_stopping or session_id not in self._attached or not self._is_mine(store, attached):
                 return
