@@ -30,7 +30,7 @@ def dia_program():
     venv = Path(tempfile.mkdtemp(prefix="dia-", dir=SCRATCH))
     atexit.register(shutil.rmtree, venv)
     subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-    subprocess.run([venv / "bin/pip", "install", "--quiet", CHECKOUT], check=True)
+    subprocess.run([venv / "bin/pip", "install", "--quiet", f"{CHECKOUT}[acp,board,link,notify]"], check=True)
     return venv / "bin/dia"
 
 
