@@ -11,19 +11,37 @@ from tests.hosts.drivers import DRIVERS, HOSTS, MORE_HOSTS  # noqa: E402
 from tests.hosts.harness.world import World  # noqa: E402
 from tests.support import cannot_run  # noqa: E402
 
+# It takes four times as long as Claude Code, so CI runs only these subjects in it.
+SLOWEST_HOST = "opencode1"
+SUBJECTS_OF_SLOWEST_HOST = (
+    "test_conversation",
+    "test_delivery",
+    "test_file_warnings",
+    "test_person",
+    "test_setup",
+)
+
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: waits for one of a host's own timers")
+    config.addinivalue_line("markers", "slow: waits for one of a host's own timers, so CI leaves it out")
     config.addinivalue_line("markers", "needs(*abilities): only for the hosts that lack none of these")
     config.addinivalue_line("markers", "essential: in the short list, which CI runs on MORE_HOSTS")
-    config.addinivalue_line("markers", "long_list: starts one of MORE_HOSTS by itself, so CI leaves it out")
+    config.addinivalue_line("markers", "long_list: CI has no time for it")
+
+
+def is_in_short_list(item, params):
+    if item.get_closest_marker("essential"):
+        return True
+    if params.get("bare_host") in MORE_HOSTS or any(map(item.get_closest_marker, ("long_list", "slow"))):
+        return False
+    return SLOWEST_HOST not in params.values() or item.path.stem in SUBJECTS_OF_SLOWEST_HOST
 
 
 def is_wanted(item):
-    name = item.callspec.params.get("bare_host") if hasattr(item, "callspec") else None
-    is_extra = name in MORE_HOSTS or item.get_closest_marker("long_list")
-    if is_extra and os.environ.get("DIA_SHORT_LIST") and not item.get_closest_marker("essential"):
+    params = item.callspec.params if hasattr(item, "callspec") else {}
+    if os.environ.get("DIA_SHORT_LIST") and not is_in_short_list(item, params):
         return False
+    name = params.get("bare_host")
     return name is None or all(
         DRIVERS[name].lacks.isdisjoint(mark.args) for mark in item.iter_markers("needs")
     )

@@ -62,9 +62,10 @@ def test_a_question_goes_round_all_hosts(world, opencode, check):
     "first",
     [
         pytest.param(["claude"], id="short"),
-        pytest.param(["opencode2", "codex", "dsh", "claude"], id="all", marks=pytest.mark.long_list),
+        pytest.param(["opencode2", "codex", "dsh", "claude"], id="all"),
     ],
 )
+@pytest.mark.long_list
 def test_a_question_goes_round_the_other_hosts_that_wake(world, first, check):
     names = [name for name in (*first, *MORE_HOSTS) if "wake" not in DRIVERS[name].lacks]
     pass_round(world, [world.host(name) for name in names], check)

@@ -9,6 +9,8 @@ from tests.hosts.harness.steps import read, say, shell, subagent, write
 from tests.hosts.harness.waiting import marker, until
 from tests.hosts.harness.world import World
 
+pytestmark = pytest.mark.long_list
+
 
 def test_a_session_from_start_to_kill(world, bare_host, check):
     word = marker("word")
