@@ -13,13 +13,7 @@ from tests.support import cannot_run  # noqa: E402
 
 # It takes four times as long as Claude Code, so CI runs only these subjects in it.
 SLOWEST_HOST = "opencode1"
-SUBJECTS_OF_SLOWEST_HOST = (
-    "test_conversation",
-    "test_delivery",
-    "test_file_warnings",
-    "test_person",
-    "test_setup",
-)
+SUBJECTS_OF_SLOWEST_HOST = ("test_conversation", "test_delivery")
 
 
 def pytest_configure(config):

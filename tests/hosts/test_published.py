@@ -7,6 +7,8 @@ from tests.hosts.harness.steps import dia
 from tests.hosts.harness.waiting import marker
 from tests.hosts.test_personas import add_persona, first_request
 
+pytestmark = pytest.mark.long_list
+
 READ_ONLY = {
     "claude": "name: reviewer\ndescription: Use when: asked\ntools: Read, Grep\nmodel: inherit\ncolor: blue",
     "opencode 1": "name: Reviewer\ndescription: d\nmode: primary\ntools: {write: false, bash: false}",

@@ -10,6 +10,8 @@ from tests.hosts.harness.waiting import marker, until
 from tests.hosts.test_failures import DIA_PROCESS
 from tests.hosts.test_person import problems
 
+pytestmark = pytest.mark.long_list
+
 UNWOKEN = [
     *(pytest.param(name, {}, id=name) for name, driver in DRIVERS.items() if "wake" in driver.lacks),
     pytest.param("copilot", {"experimental": False}, id="copilot"),
@@ -101,7 +103,11 @@ def test_mail_waits_for_the_next_prompt(world, name, options, check):
         until(lambda: not world.pids(DIA_PROCESS), "dia's process to end")
         mail = world.send(session)
         assert mail["delivery"]["mode"] == "ended"
+        last_words = session.requests[-1].step.args[0]
         session.resume()
+        if name == "gemini":
+            # It takes input before it has loaded the conversation, and can then drop it.
+            session.terminal.wait_for(last_words)
         assert mail["body"] in session.turn().text
 
     with check("the host works with dia gone"):

@@ -83,3 +83,21 @@ def test_with_receipts_no_time_brings_a_second_wake(machine, try_wake):
     assert try_wake()
     assert [try_wake(after=11) for _ in range(4)] == [None] * 4
     assert not moments.step(machine.store, "a").ids
+
+
+def test_a_late_wakes_turn_may_end_before_its_receipt(machine, try_wake):
+    """In opencode 2, one process runs the turn and another gives the receipt."""
+    moments.start(
+        machine.store, Arrival("a", "custom", str(machine.project), traits=Traits(has_receipts=True))
+    )
+    mail = machine.send("human", "a", "Hello")
+    assert try_wake()
+
+    def turn_after(seconds):
+        machine.seconds_ahead += seconds
+        moments.busy(machine.store, "a"), moments.idle(machine.store, "a")
+
+    turn_after(12)
+    assert try_wake() is None
+    turn_after(12)
+    assert try_wake().ids == [mail["id"]]

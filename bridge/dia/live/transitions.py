@@ -118,6 +118,9 @@ def _lose_wake(state: Activity) -> None:
 def _settle_wake(state: Activity, now: float) -> None:
     if not policy.is_waking(state, now):
         _lose_wake(state)
+    if state["wake"] and state["has_receipts"]:
+        # A host that was stopped has only now come to it, and may end the turn before the receipt is here.
+        state["offers"] |= {key: now for key in state["wake"]["ids"] if key in state["offers"]}
     state["wake"] = None
 
 
