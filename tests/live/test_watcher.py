@@ -29,7 +29,7 @@ def wakes_for_mail(machine, stage):
     return woken_for == [mail["id"]]
 
 
-@pytest.mark.parametrize("folder", ["collab/inbox/a", "collab/sessions", "."])
+@pytest.mark.parametrize("folder", ["collab/inbox/a", "collab/sessions", "collab/activity", "."])
 def test_a_folder_that_is_deleted_is_made_and_watched_again(machine, stage, folder):
     stage.enter("a", str(machine.project))
     assert wakes_for_mail(machine, stage)

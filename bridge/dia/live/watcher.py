@@ -229,9 +229,9 @@ class Watcher:
                     self._signal(signal)
             for lock in attached.locks() if is_slow_look else ():
                 presence.beat(lock)
-            # Another watcher ended it on its way out, just as this one came. Or its record was deleted.
+            # Another watcher ended it on its way out, just as this one came. Or its files were deleted.
             if (state and state["state"] == "ended") or (
-                is_slow_look and not sessions.get(store, session_id)
+                is_slow_look and not (state and sessions.get(store, session_id))
             ):
                 moments.start(store, attached.arrival)
                 attached.look_at = time.monotonic()
