@@ -1,6 +1,7 @@
 """The uplink's work: staying connected, and running each part of the exchange with the hub."""
 
 import asyncio
+import itertools
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -81,9 +82,9 @@ class Exchange:
         self._members_number = 0
         self._roster_sent: rosters.Roster | None = None
         self._connected_logins: set[str | None] = set()
-        self._outcome, self._attempts_begun, self._attempts_failed = asyncio.Condition(), 0, 0
-        # These were begun with other settings.
-        self._attempts_outdated = 0
+        self._outcome = asyncio.Condition()
+        # When the last attempt that failed was begun, in nanoseconds.
+        self._failed_since = 0
         self.done = asyncio.Event()
 
     def write_state(self) -> None:
@@ -130,7 +131,7 @@ class Exchange:
             store.make(folder)
             self._watches.add(store.path(folder), bell)
         if chosen != view.settings:
-            view.settings, self._attempts_outdated = chosen, self._attempts_begun
+            view.settings = chosen
             self._apply()
 
     async def _publish_roster(self, hub: Connection) -> None:
@@ -245,17 +246,18 @@ class Exchange:
 
     async def _stay_connected(self) -> None:
         view, pause = self.view, 0.0
-        while True:
-            self._attempts_begun += 1
+        for attempt in itertools.count():
+            begun_at = time.time_ns()
             try:
+                self._look()
                 self._apply()
-                async with connection.opened(view.store(), view.settings, self._attempts_begun - 1) as hub:
+                async with connection.opened(view.store(), view.settings, attempt) as hub:
                     await self._serve(hub)
             except Exception as error:
                 trouble = self._explained(error)
             pause = 0.05 if self._hub else min(2 * pause + 0.1, LONGEST_PAUSE)
             if self._hub is None:
-                self._attempts_failed = self._attempts_begun
+                self._failed_since = begun_at
             self._hub = None
             view.notes["trouble"] = {"problem": trouble.message, "cure": trouble.hint or "Run: dia doctor"}
             with view.store().if_writable():
@@ -265,18 +267,13 @@ class Exchange:
             await self._announce()
             await self._retry.wait(PAUSE_WHEN_DENIED if isinstance(trouble, ssh.Denied) else pause)
 
-    async def _synced(self) -> Synced:
-        """Through a connection that stands, or else one that is tried from now on."""
-        begun = (
-            self._attempts_begun
-            if self._attempts_begun == self._attempts_failed
-            else max(self._attempts_begun - 1, self._attempts_outdated)
-        )
+    async def _synced(self, asked_at: int) -> Synced:
+        """Through a connection that stands, or else one that is tried after it was asked for."""
         while True:
             if self._hub is None:
                 self._retry.set()
                 async with self._outcome:
-                    await self._outcome.wait_for(lambda: self._hub or self._attempts_failed > begun)
+                    await self._outcome.wait_for(lambda: self._hub or self._failed_since >= asked_at)
             if (hub := self._hub) is None:
                 trouble = self.view.notes["trouble"]
                 return Synced(problem=trouble and trouble["problem"], cure=trouble and trouble["cure"])
@@ -296,7 +293,7 @@ class Exchange:
         with store.if_writable():
             if outbox.is_awaited(store, name):
                 self._look()
-                outbox.answer(store, name, await self._synced())
+                outbox.answer(store, name, await self._synced(outbox.made_at(name)))
             store.remove(layout.OUTBOX, name)
 
     async def _keep_looking(self) -> None:

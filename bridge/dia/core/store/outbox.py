@@ -22,6 +22,12 @@ def _name(subject: str) -> str:
     return f"{time.time_ns():020d}.{subject}"
 
 
+def made_at(name: str) -> int:
+    """In nanoseconds."""
+    digits = name.partition(".")[0]
+    return int(digits) if digits.isascii() and digits.isdigit() else 0
+
+
 def items(store: Store) -> list[tuple[str, str]]:
     """Each item's file name and subject, oldest first."""
     return [(name, name.partition(".")[2]) for name in sorted(store.names(layout.OUTBOX))]
