@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from dia.core.mail import mailbox
-from dia.core.sessions import peers
+from dia.core.sessions import peers, sessions
 from dia.link import connection, settings
 from dia.link.hub import record
 from dia.live.linking import own_folder
@@ -177,7 +177,14 @@ class Node(Machine):
 
     def sees(self, *session_ids):
         until(lambda: all(peers.presence_of(self.store, key) != "away" for key in session_ids))
-        until(lambda: all(peers.remote(self.store, key) for key in session_ids))
+        until(lambda: all(map(self._knows, session_ids)))
+
+    def _knows(self, session_id):
+        """A handle comes with a later roster than its session."""
+        name, _, machine = session_id.partition("@")
+        home = next(node for node in reversed(self.fleet.nodes) if node.name == machine)
+        remote = peers.remote(self.store, session_id)
+        return remote and remote["session"]["handle"] == sessions.get(home.store, name)["handle"]
 
     @property
     def is_connected(self):

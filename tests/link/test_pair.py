@@ -110,6 +110,7 @@ def test_removing_leaves_one_plain_machine(fleet):
     box.json("api", "task", "take", task)
     theirs, ours = box.ask("api", "@web"), laptop.ask("web", "@api")
     laptop.receives("web", theirs)
+    laptop.dia("link", "sync")
 
     assert laptop.dia("link", "remove", "box")["machine"] is None
     for node in (laptop, box):
