@@ -37,7 +37,7 @@ def mark_delivered(
             thread.save(message, durable=False)
 
 
-def degrade(store: Store, message_ids: Iterable[str], reason: str, why: str = "") -> None:
+def degrade(store: Store, message_ids: Iterable[str], reason: str) -> None:
     """Such mail wakes nobody any more."""
     for thread, message in threads.each(store, message_ids):
         if envelope.is_new(message):
